@@ -1,0 +1,79 @@
+// From a Torch graph to an ONNX graph.
+#pragma once
+
+#include <opweave/plugin.h>
+
+#include <filesystem>
+
+#include "core/diagnostics/report.hpp"
+#include "core/graph/model.hpp"
+#include "core/graph/program.hpp"
+
+namespace opweave::core {
+
+/// Gives an axis a name. `value` is the name of an input or output, or its position in digits.
+struct AxisName {
+  std::string value;
+  int64_t axis = 0;
+  std::string name;
+};
+
+/// A plugin that lives in the calling process, not in a folder. It counts as asked for.
+struct MemoryPlugin {
+  /// The text of its plugin.yaml.
+  std::string manifest;
+  /// Stands in for a library's `opweave_plugin.load`.
+  std::function<void(const opweave_host*, opweave_registrar*)> load;
+};
+
+struct Options {
+  /// The installation: the folder that holds `share/opweave`.
+  std::filesystem::path prefix;
+  /// Folders of plugins to search after the installation's own.
+  std::vector<std::filesystem::path> plugin_folders;
+  /// Names or folders.
+  std::vector<std::string> plugins;
+  std::vector<MemoryPlugin> memory_plugins;
+  std::string target;
+  /// Empty, or "aten".
+  std::string fallback;
+  std::optional<int> opset;
+  /// Overrides the versions that plugins give their domains.
+  std::map<std::string, int> domain_versions;
+
+  /// There may be fewer names than inputs or outputs.
+  std::vector<std::string> input_names;
+  std::vector<std::string> output_names;
+  std::vector<AxisName> input_axis_names;
+  std::vector<AxisName> output_axis_names;
+  /// Sizes for dynamic axes, each by its name or as "INPUT:AXIS".
+  std::vector<std::pair<std::string, int64_t>> fixed_axes;
+
+  enum class Weights : uint8_t {
+    initializers,
+    /// Parameters and buffers are initializers and inputs at once, so nothing is folded into them.
+    overridable,
+    /// Parameters and buffers are inputs, and their data is not written.
+    inputs
+  };
+  Weights weights = Weights::initializers;
+  bool expose_state = false;
+  bool optimize = true;
+  /// Also return every tensor that a node of the main graph computes, as "value.NAME".
+  bool expose_intermediates = false;
+
+  /// Called now and then; it may throw to stop the conversion.
+  std::function<void()> poll;
+};
+
+struct Conversion {
+  /// Not to be written if the report has errors.
+  Model model;
+  Report report;
+};
+
+/// Throws Error for faulty options or plugins. A program that cannot be converted gives a report
+/// with errors. May run on several threads at once.
+Conversion convert(const torch::Program& program, const Options& options);
+
+}  // namespace opweave::core

@@ -1,0 +1,89 @@
+// What became of each op of a program.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace opweave::core {
+
+/// A line of the user's code.
+struct SourceLine {
+  std::string file = {};
+  int line = 0;
+  std::string function = {};
+  std::string code = {};
+};
+
+/// One level of the module hierarchy.
+struct ModuleFrame {
+  /// Tells the calls of one module apart.
+  std::string key = {};
+  /// Such as "encoder.layers.0"; empty for the model itself.
+  std::string path = {};
+  std::string class_name = {};
+};
+
+/// The innermost line of a Python traceback that is not in torch itself, or else its innermost.
+std::optional<SourceLine> find_source_line(std::string_view stack_trace);
+/// Outermost first.
+std::vector<ModuleFrame> parse_module_stack(std::string_view module_stack);
+
+/// A row that was tried for an op.
+struct Attempt {
+  std::string plugin = {};
+  /// Such as "ops/activation.yaml:12", within the plugin's folder.
+  std::string row = {};
+  /// Why it declined; empty if it won.
+  std::string reason = {};
+};
+
+/// One node of the program.
+struct Step {
+  enum class Outcome : uint8_t {
+    translated,
+    fell_back,
+    failed,
+    /// No output depends on it, so it needs no translation.
+    dropped
+  };
+
+  std::string op = {};
+  /// The node's name in the program.
+  std::string name = {};
+  std::string stack_trace = {};
+  std::string module_stack = {};
+  Outcome outcome = Outcome::translated;
+  /// In the order tried; a winner is last.
+  std::vector<Attempt> attempts = {};
+
+  /// Such as "decoder.py:41, in Decoder.forward"; empty if the program does not say.
+  std::string location() const;
+};
+
+struct Diagnostic {
+  enum class Severity : uint8_t { note, warning, error };
+
+  Severity severity = Severity::error;
+  /// A stable name for the kind of problem, such as "unsupported-op".
+  std::string code = {};
+  std::string message = {};
+  /// The node that it is about: an index into `Report::steps`.
+  std::optional<uint32_t> step = {};
+  std::vector<std::string> details = {};
+  std::string help = {};
+};
+
+struct Report {
+  int opset = 0;
+  std::vector<Step> steps;
+  std::vector<Diagnostic> diagnostics;
+
+  bool has_errors() const;
+  /// All diagnostics, as the command prints them.
+  std::string format_diagnostics() const;
+};
+
+}  // namespace opweave::core

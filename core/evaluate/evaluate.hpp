@@ -1,0 +1,15 @@
+// Computes ONNX nodes on constants.
+#pragma once
+
+#include "core/graph/model.hpp"
+
+namespace opweave::core {
+
+/// The one output of `node`, which is spelled as in opset 26. `inputs` is parallel to the node's,
+/// with null for an omitted one; the output's type has been inferred. Gives null for an op, a dtype
+/// or a value that it cannot compute exactly as a runtime would.
+std::shared_ptr<const TensorData> evaluate(const Node& node,
+                                           std::span<const TensorData* const> inputs, DType dtype,
+                                           const std::vector<int64_t>& shape);
+
+}  // namespace opweave::core

@@ -1,0 +1,7 @@
+format: 1
+name: onnx_compat
+version: 0.1.0
+description: Rewrites ONNX nodes for older opsets, other dtypes and narrower targets
+library: onnx_compat_ops
+priority: 0
+include: [onnx/*.yaml]

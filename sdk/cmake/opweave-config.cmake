@@ -1,0 +1,2 @@
+include("${CMAKE_CURRENT_LIST_DIR}/opweave-targets.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/opweave-add-plugin.cmake")

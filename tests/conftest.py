@@ -1,0 +1,11 @@
+import pytest
+import torch
+
+torch.set_num_threads(1)
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    """Every test runs in a folder of its own, from the same seed."""
+    monkeypatch.chdir(tmp_path)
+    torch.manual_seed(0)

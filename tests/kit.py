@@ -1,0 +1,128 @@
+"""Drives the opweave command as its users do, and compares its models with eager PyTorch."""
+
+import copy
+import os
+import subprocess
+import textwrap
+from pathlib import Path
+
+import onnx
+import onnxruntime
+import torch
+from torch.utils import _pytree as pytree
+
+DYNAMIC = torch.export.Dim.DYNAMIC
+
+onnxruntime.set_default_logger_severity(4)
+
+
+class Fn(torch.nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, *args):
+        return self.function(*args)
+
+
+def opweave(*words, status=0, **env):
+    """Run the command, check its exit status, and return all that it printed."""
+    command = ["opweave", *map(str, words)]
+    done = subprocess.run(command, capture_output=True, text=True, env={**os.environ, **env})
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def capture(model, *args, dynamic=None):
+    """`dynamic` lists, for each argument, the axes whose size is left open."""
+    module = model if isinstance(model, torch.nn.Module) else Fn(model)
+    shapes = dynamic and tuple(dict.fromkeys(axes, DYNAMIC) for axes in dynamic)
+    if shapes and isinstance(module, Fn):
+        shapes = (shapes,)
+    return torch.export.export(module, copy.deepcopy(args), dynamic_shapes=shapes)
+
+
+def save(model, *args, dynamic=None):
+    torch.export.save(capture(model, *args, dynamic=dynamic), "m.pt2")
+
+
+def convert(*flags, **env):
+    """Convert m.pt2 to m.onnx, and return the checked model."""
+    opweave("convert", "m.pt2", "-o", "m.onnx", *flags, **env)
+    onnx.checker.check_model("m.onnx", full_check=True)
+    return onnx.load("m.onnx")
+
+
+def refusal(*flags, status=1, **env):
+    return opweave("convert", "m.pt2", "-o", "m.onnx", *flags, status=status, **env)
+
+
+def all_nodes(graph):
+    for node in graph.node:
+        yield node
+        for attribute in node.attribute:
+            if attribute.HasField("g"):
+                yield from all_nodes(attribute.g)
+
+
+def op_types(proto):
+    return [node.op_type for node in all_nodes(proto.graph)]
+
+
+def attributes(node):
+    return {a.name: onnx.helper.get_attribute_value(a) for a in node.attribute}
+
+
+def dims(value):
+    return [d.dim_param or d.dim_value for d in value.type.tensor_type.shape.dim]
+
+
+def to_tensor(value):
+    """As it crosses the ONNX boundary: numbers as rank 0, complex with a last axis of 2."""
+    if not isinstance(value, torch.Tensor):
+        return torch.tensor(value, dtype=torch.float64 if isinstance(value, float) else None)
+    value = value.detach().resolve_conj().resolve_neg()
+    return (torch.view_as_real(value) if value.is_complex() else value).contiguous()
+
+
+def open_session(path="m.onnx"):
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+
+def run(*args, session=None):
+    session = session or open_session()
+    given = zip(session.get_inputs(), pytree.tree_leaves(args), strict=True)
+    feed = {value.name: to_tensor(arg).numpy() for value, arg in given}
+    return [torch.from_numpy(result) for result in session.run(None, feed)]
+
+
+def assert_matches(model, *args, rtol=1e-4, atol=1e-5, session=None):
+    with torch.no_grad():
+        expected = pytree.tree_leaves(copy.deepcopy(model)(*copy.deepcopy(args)))
+    expected = [to_tensor(leaf) for leaf in expected if leaf is not None]
+    got = run(*args, session=session)
+    torch.testing.assert_close(got, expected, rtol=rtol, atol=atol, equal_nan=True)
+
+
+def check(model, *args, dynamic=None, others=(), opsets=(None,), flags=(), **tolerances):
+    """Compare with eager at each opset, on `args` and on each of `others`; return the last model."""
+    save(model, *args, dynamic=dynamic)
+    for opset in opsets:
+        proto = convert(*flags, *(["--opset", opset] if opset else []))
+        assert opset in (None, *(o.version for o in proto.opset_import if not o.domain))
+        session = open_session()
+        for sample in (args, *others):
+            assert_matches(model, *sample, session=session, **tolerances)
+    return proto
+
+
+def write_plugin(body, name="acme"):
+    """Make a plugin with the domain com.acme, and return its folder."""
+    folder = Path("plugins", name).resolve()
+    folder.mkdir(parents=True, exist_ok=True)
+    head = f"format: 1\nname: {name}\nversion: 1.0.0\ndomains: {{com.acme: 3}}\n"
+    (folder / "plugin.yaml").write_text(head + textwrap.dedent(body))
+    return folder
