@@ -1,0 +1,1 @@
+"""Scores opweave on PyTorch's own operator samples (OpInfo); see `./dev opinfo --help`."""
