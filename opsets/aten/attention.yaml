@@ -1,0 +1,18 @@
+ops:
+  - op: aten::scaled_dot_product_attention
+    since: 23
+    when: {dropout_p: 0, query: {dtype: [float32, float16, bfloat16]}}
+    function: attention_node
+  - {op: aten::scaled_dot_product_attention, function: attention, compute: float32}
+  - op: aten::_scaled_dot_product_attention_math
+    function: attention_with_weights
+    compute: float32
+  - op:
+      - aten::_scaled_dot_product_cudnn_attention
+      - aten::_scaled_dot_product_efficient_attention
+      - aten::_scaled_dot_product_flash_attention
+      - aten::_scaled_dot_product_flash_attention_for_cpu
+      - aten::_scaled_dot_product_fused_attention_overrideable
+    function: attention_kernel
+  - {op: aten::_native_multi_head_attention, function: multi_head_attention}
+  - {op: aten::_transformer_encoder_layer_fwd, function: transformer_encoder_layer}

@@ -1,0 +1,59 @@
+// Convolutions, plain and transposed.
+#include "spatial.hpp"
+
+using namespace opweave;
+using namespace opweave::spatial;
+
+namespace {
+
+/// The padding before each axis, then after each.
+Ints convolution_pads(const Context& ctx, Value weight, const Ints& dilations) {
+  const int64_t axes = std::ssize(dilations);
+  if (ctx.argument("padding").kind() != Kind::string) {
+    const Ints padding = per_axis(ctx, "padding", axes, 0);
+    return joined(padding, padding);
+  }
+  Ints pads(2 * axes, 0);
+  if (ctx.string("padding") == "valid") return pads;
+  // ONNX Runtime's SAME_UPPER takes no dilation.
+  for (int64_t i = 0; i < axes; ++i) {
+    const int64_t total = dilations[i] * (weight.size(i + 2).require_static("the kernel") - 1);
+    pads[i] = total / 2;
+    pads[axes + i] = total - total / 2;
+  }
+  return pads;
+}
+
+Value convolve(const Context& ctx, Value input, Value weight, Value bias) {
+  const int64_t axes = weight.rank() - 2;
+  const Batch batch(input, axes);
+  const Ints dilations = per_axis(ctx, "dilation", axes, 1);
+  std::vector<Arg> arguments{batch.add(input), weight};
+  if (!bias.is_none()) arguments.emplace_back(bias);
+  arguments.push_back("dilations"_a = dilations);
+  arguments.push_back("group"_a = ctx.has("groups") ? ctx.integer("groups") : 1);
+  arguments.push_back("pads"_a = convolution_pads(ctx, weight, dilations));
+  arguments.push_back("strides"_a = per_axis(ctx, "stride", axes, 1));
+  const Shape kernel = last_sizes(weight, axes);
+  if (product(kernel).is_static()) arguments.push_back("kernel_shape"_a = kernel);
+
+  const bool transposed =
+      ctx.has("transposed") ? ctx.boolean("transposed") : ctx.has("output_padding");
+  if (!transposed) return batch.remove(onnx::Conv.apply(arguments));
+  const Ints extra = per_axis(ctx, "output_padding", axes, 0);
+  if (extra != Ints(axes, 0)) arguments.push_back("output_padding"_a = extra);
+  return batch.remove(onnx::ConvTranspose.apply(arguments));
+}
+
+}  // namespace
+
+OPWEAVE_TRANSLATION(convolution) {
+  const Value x = ctx.argument(size_t{0});
+  const Value weight = ctx.tensor("weight");
+  const Value bias = ctx.optional("bias");
+  if (!is_complex(x.dtype())) return convolve(ctx, x, weight, bias);
+  const Value real = convolve(ctx, x.real(), weight.real(), bias.real());
+  const Value imag = convolve(ctx, x.real(), weight.imag(), bias.is_none() ? none : bias.imag());
+  return make_complex(real - convolve(ctx, x.imag(), weight.imag(), none),
+                      imag + convolve(ctx, x.imag(), weight.real(), none));
+}

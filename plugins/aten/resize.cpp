@@ -1,0 +1,236 @@
+// Resizing: ONNX's Resize where it is known to read the same pixels as PyTorch, else gathers.
+#include <cmath>
+
+#include "spatial.hpp"
+
+using namespace opweave;
+using namespace opweave::spatial;
+
+namespace {
+
+/// How one axis changes.
+struct Stretch {
+  /// Input pixels per output pixel, as a number.
+  Value step() const { return factor ? Value(1 / *factor) : Value(input) / Value(output); }
+  Value aligned_step() const {
+    return Value((input - 1) * min(output - 1, 1)) / Value(max(output - 1, 1));
+  }
+  bool is_static() const { return input.is_static() && output.is_static(); }
+  /// Whether the sizes alone give the step.
+  bool follows_sizes() const {
+    if (!factor) return true;
+    if (*factor == std::floor(*factor)) return known_equal(output, input * std::llround(*factor));
+    return is_static() && std::abs(*factor * input.lowest() - output.lowest()) < 1e-9;
+  }
+  /// The factor as Resize's `scales` holds it, if it then gives the same size in any precision.
+  std::optional<float> scale() const {
+    if (!is_static()) {
+      if (!factor) return known_equal(input, output) ? std::optional(1.0F) : std::nullopt;
+      const bool few_bits = *factor * 256 == std::floor(*factor * 256);
+      return few_bits && sized_by_factor ? std::optional<float>(*factor) : std::nullopt;
+    }
+    const double size = input.lowest();
+    const auto scale = static_cast<float>(factor.value_or(output.lowest() / size));
+    const bool safe = output.is(static_cast<int64_t>(scale * size)) &&
+                      output.is(static_cast<int64_t>(scale * static_cast<float>(size)));
+    return safe ? std::optional(scale) : std::nullopt;
+  }
+  /// Whether a factor other than 1 may leave the size as it is. Kernels disagree on what then to
+  /// do.
+  bool may_stall() const {
+    if (!factor || *factor == 1) return false;
+    if (is_static()) return known_equal(input, output);
+    return *factor > 1 && *factor < 1.5 && input.lowest() * (*factor - 1) < 1;
+  }
+
+  Axis axis = 0;
+  Size input, output;
+  /// The scale factor, where it decides the coordinates.
+  std::optional<double> factor;
+  bool sized_by_factor = false;
+};
+
+using Stretches = std::vector<Stretch>;
+
+Stretches read_stretches(const Context& ctx, Value x) {
+  const int64_t axes = x.rank() - 2;
+  const bool aligned = ctx.has("align_corners") && ctx.boolean("align_corners");
+  constexpr const char* scale_names[] = {"scales_d", "scales_h", "scales_w"};
+  Stretches all(axes);
+  for (int64_t i = 0; i < axes; ++i) {
+    Stretch& each = all[i];
+    each.axis = i + 2;
+    each.input = x.size(each.axis);
+    each.sized_by_factor = !ctx.has("output_size");
+    const Value factor = each.sized_by_factor
+                             ? ctx.argument("scale_factors")[i]
+                             : ctx.optional(axes == 1 ? "scales" : scale_names[3 - axes + i]);
+    if (!factor.is_none() && factor.to_double() > 0) each.factor = factor.to_double();
+    if (!each.sized_by_factor) {
+      each.output = ctx.sizes("output_size")[i];
+    } else if (factor.to_double() == std::floor(factor.to_double())) {
+      each.output = each.input * std::llround(factor.to_double());
+    } else {
+      each.output = Op("operator::trunc")(Value(each.input) * factor).to_size();
+    }
+    if (aligned) each.factor.reset();
+  }
+  return all;
+}
+
+/// Resize's inputs after the image: `scales` where they are safe, else `sizes`; or nothing.
+std::optional<std::vector<Arg>> resize_target(const Stretches& stretches) {
+  std::vector<float> scales{1, 1};
+  Shape sizes;
+  bool follows_sizes = true;
+  for (const Stretch& each : stretches) {
+    if (each.may_stall()) return std::nullopt;
+    if (const auto scale = each.scale()) scales.push_back(*scale);
+    follows_sizes = follows_sizes && each.follows_sizes();
+    sizes.push_back(each.output);
+  }
+  if (scales.size() == stretches.size() + 2) {
+    return std::vector<Arg>{none, Value(scales).to(DType::float32)};
+  }
+  if (!follows_sizes) return std::nullopt;
+  return std::vector<Arg>{none, none, sizes, "axes"_a = iota(2, std::ssize(stretches) + 2)};
+}
+
+Value resize_node(Value x, const Stretches& stretches, const std::vector<Arg>& arguments) {
+  Shape shape = x.shape();
+  for (const Stretch& each : stretches) shape[each.axis] = each.output;
+  return onnx::Resize.apply(joined({x}, arguments)).with_shape(shape);
+}
+
+/// Whether each pixel is simply repeated, in spite of PyTorch's rounded step.
+bool repeats_pixels(const Stretch& stretch, bool centred) {
+  const std::optional<float> scale = stretch.scale();
+  if (!scale || *scale != std::floor(*scale) || !stretch.follows_sizes()) return false;
+  const double shortfall = 1 - static_cast<double>(1 / *scale) * *scale;
+  return centred || shortfall <= 0x1p-25;
+}
+
+/// The pixel that PyTorch reads for each output position. Which way a tie falls depends on the
+/// rounding in each of its two CPU kernels, one of which serves small images.
+Value nearest_sources(const Stretch& stretch, DType dtype, bool centred, Value small_image) {
+  const DType precision = dtype == DType::float64 ? dtype : DType::float32;
+  const Value number = aten::arange(stretch.output);
+  const auto whole = [](Value position) { return position.to(DType::float32).to(DType::int64); };
+  const auto scaled = [&](DType step_precision) {
+    const Value step = stretch.step().to(step_precision);
+    if (!centred) return number.to(step_precision) * step;
+    return (number.to(DType::float64) + 0.5) * step.to(DType::float64);
+  };
+  const auto in_large_image = [&] {
+    return whole(centred ? (scaled(precision) - 0.5).to(precision) + 0.5 : scaled(precision));
+  };
+  const auto in_small_image = [&] {
+    const Value sources = whole(scaled(DType::float32));
+    if (centred || !stretch.factor) return sources;
+    const Value halved = aten::where((stretch.output == stretch.input * 2).to(DType::boolean),
+                                     onnx::Div(number, 2), sources);
+    return aten::where((stretch.output == stretch.input).to(DType::boolean), number, halved);
+  };
+  Value sources;
+  if (small_image.is_constant()) {
+    sources = small_image.to_bool() ? in_small_image() : in_large_image();
+  } else if (!centred && !stretch.factor && precision == DType::float32) {
+    sources = in_large_image();
+  } else {
+    sources = aten::where(small_image.to(DType::boolean), in_small_image(), in_large_image());
+  }
+  return aten::clamp_max(sources, stretch.input - 1);
+}
+
+struct Filter {
+  /// How far it reaches, in pixels: 1 is linear, 2 cubic and 3 Lanczos.
+  int radius;
+  bool antialias;
+  bool aligned;
+
+  double cubic_coefficient() const { return antialias ? -0.5 : -0.75; }
+
+  Value weight(Value offset) const {
+    const Value x = aten::clamp_max(aten::abs(offset), radius);
+    if (radius == 1) return 1 - x;
+    if (radius == 3) return aten::where(x < 3, aten::sinc(x) * aten::sinc(x / 3), 0);
+    const double a = cubic_coefficient();
+    return aten::where(x < 1, (x * (a + 2) - (a + 3)) * x * x + 1, (((x - 5) * x + 8) * x - 4) * a);
+  }
+};
+
+/// The pixels that each output position reads, and their weights: both [positions, taps].
+std::pair<Value, Value> filter_taps(const Stretch& stretch, const Filter& filter, DType dtype) {
+  const Value step = filter.aligned ? stretch.aligned_step() : stretch.step();
+  const Value number = with_trailing_axes(aten::arange(stretch.output), 1).to(dtype);
+  Value centre = filter.aligned && !filter.antialias ? number * step : (number + 0.5) * step - 0.5;
+  // All but the plain cubic kernel copy an axis whose size stays.
+  if (filter.antialias || filter.radius == 1) {
+    centre = aten::where((stretch.input == stretch.output).to(DType::boolean), number, centre);
+  }
+  // Antialiasing widens the filter by the step.
+  const Value width = filter.antialias ? Op("operator::sym_max")(step, 1.0) : Value(1.0);
+  const Size reach = Op("operator::ceil")(width * filter.radius).to_size();
+  const Value taps = aten::floor(centre).to(DType::int64) + aten::arange(1 - reach, reach + 1);
+  const Value inside = aten::clamp(taps, 0, stretch.input - 1);
+  Value weights = filter.weight((taps - centre) / width);
+  if (filter.antialias) {
+    weights = aten::where(taps == inside, weights, 0);
+    const Value total = aten::sum(weights, Ints{1}, true);
+    weights = weights / aten::where(total == 0, 1, total);
+  }
+  return {inside, weights};
+}
+
+Value resize_by_filter(const Context& ctx, int radius) {
+  Value x = ctx.argument(size_t{0});
+  const DType dtype = x.dtype();
+  require(is_floating(dtype), "PyTorch filters integer images in fixed point; convert to float");
+  const Filter filter{radius, ctx.name().ends_with("_aa"), ctx.boolean("align_corners")};
+  const Stretches stretches = read_stretches(ctx, x);
+  // Resize computes its coordinates in float32, and does not antialias as PyTorch does.
+  const auto target = resize_target(stretches);
+  if (target && dtype != DType::float64 && !filter.antialias) {
+    const char* coordinates = filter.aligned ? "align_corners" : "half_pixel";
+    return resize_node(x, stretches,
+                       joined(*target, {"coordinate_transformation_mode"_a = coordinates,
+                                        "mode"_a = radius == 1 ? "linear" : "cubic"}));
+  }
+  if (is_half(dtype)) x = x.to(DType::float32);
+  for (const Stretch& each : stretches) {
+    if (known_equal(each.input, each.output) && !each.may_stall()) continue;
+    const auto [taps, weights] = filter_taps(each, filter, x.dtype());
+    const Value weighted = onnx::Gather(x, taps, "axis"_a = each.axis) *
+                           with_trailing_axes(weights, x.rank() - each.axis - 1);
+    x = aten::sum(weighted, Ints{each.axis + 1});
+  }
+  return x.to(dtype);
+}
+
+}  // namespace
+
+OPWEAVE_TRANSLATION(resize_nearest) {
+  Value x = ctx.argument(size_t{0});
+  const bool centred = ctx.name().starts_with("_upsample_nearest_exact");
+  const Stretches stretches = read_stretches(ctx, x);
+  bool repeats = true;
+  for (const Stretch& each : stretches) repeats = repeats && repeats_pixels(each, centred);
+  if (const auto target = resize_target(stretches); repeats && target) {
+    return resize_node(x, stretches,
+                       joined(*target, {"coordinate_transformation_mode"_a = "asymmetric",
+                                        "mode"_a = "nearest", "nearest_mode"_a = "floor"}));
+  }
+  const Value small_image =
+      stretches.size() == 2 ? stretches[0].output + stretches[1].output <= 128 : Value(false);
+  for (const Stretch& each : stretches) {
+    x = onnx::Gather(x, nearest_sources(each, x.dtype(), centred, small_image),
+                     "axis"_a = each.axis);
+  }
+  return x;
+}
+
+OPWEAVE_TRANSLATION(resize_linear) { return resize_by_filter(ctx, 1); }
+
+OPWEAVE_TRANSLATION(resize_cubic) { return resize_by_filter(ctx, 2); }
+
+OPWEAVE_TRANSLATION(resize_lanczos) { return resize_by_filter(ctx, 3); }
