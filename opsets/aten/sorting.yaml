@@ -1,0 +1,11 @@
+ops:
+  - {op: aten::topk, function: topk}
+  - {op: [aten::sort, aten::sort.stable], function: sort}
+  - {op: [aten::argsort, aten::argsort.stable], formula: "sort(self, dim, descending)[1]"}
+  - {op: aten::msort, formula: "sort(self, 0)[0]"}
+  - {op: aten::kthvalue, function: kthvalue}
+  - {op: [aten::median, aten::median.dim], function: median}
+  - {op: [aten::nanmedian, aten::nanmedian.dim], function: nanmedian}
+  - {op: aten::mode, function: mode}
+  - {op: [aten::quantile, aten::quantile.scalar], function: quantile}
+  - {op: [aten::nanquantile, aten::nanquantile.scalar], function: nanquantile}
