@@ -61,6 +61,8 @@ struct Options {
   bool optimize = true;
   /// Also return every tensor that a node of the main graph computes, as "value.NAME".
   bool expose_intermediates = false;
+  /// Modules to write as local functions, by qualified class names in which `*` is any text.
+  std::vector<std::string> function_modules;
 
   /// Called now and then; it may throw to stop the conversion.
   std::function<void()> poll;
@@ -75,5 +77,8 @@ struct Conversion {
 /// Throws Error for faulty options or plugins. A program that cannot be converted gives a report
 /// with errors. May run on several threads at once.
 Conversion convert(const torch::Program& program, const Options& options);
+
+/// The `class` of every module row that these options turn on.
+std::vector<std::string> module_class_patterns(const Options& options);
 
 }  // namespace opweave::core

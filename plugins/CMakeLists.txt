@@ -1,7 +1,7 @@
 # Every folder with a plugin.yaml is a plugin, built as a third party would build it. Its rows are
 # in the YAML files beside the manifest, or for the two largest in opsets/.
 set(rows_of_aten ${PROJECT_SOURCE_DIR}/opsets/aten)
-set(rows_of_onnx_compat ${PROJECT_SOURCE_DIR}/opsets/onnx)
+file(GLOB rows_of_onnx_compat CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/opsets/onnx)
 
 file(GLOB manifests CONFIGURE_DEPENDS */plugin.yaml targets/*/plugin.yaml)
 foreach(manifest IN LISTS manifests)

@@ -1,7 +1,7 @@
 add_library(opweave_sdk INTERFACE)
 add_library(opweave::sdk ALIAS opweave_sdk)
 set_target_properties(opweave_sdk PROPERTIES EXPORT_NAME sdk)
-target_compile_features(opweave_sdk INTERFACE $<$<COMPILE_LANGUAGE:CXX>:cxx_std_20>)
+target_compile_features(opweave_sdk INTERFACE cxx_std_20)
 target_include_directories(opweave_sdk INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 

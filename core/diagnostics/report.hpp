@@ -86,4 +86,7 @@ struct Report {
   std::string format_diagnostics() const;
 };
 
+const char* severity_name(Diagnostic::Severity severity);
+const char* outcome_name(Step::Outcome outcome);
+
 }  // namespace opweave::core

@@ -67,6 +67,13 @@ struct Graph {
   std::vector<TensorId> outputs = {};
 };
 
+/// A local function. Its body has no constants: they are among its inputs, or Constant nodes.
+struct Function {
+  std::string domain = {};
+  std::string name = {};
+  Graph body = {};
+};
+
 struct Model {
   int opset = 0;
   int ir_version = 0;
@@ -77,6 +84,7 @@ struct Model {
   std::vector<Tensor> tensors;
   /// A constant among its inputs is an initializer that the user may override.
   Graph graph;
+  std::vector<Function> functions;
 
   Tensor& operator[](TensorId id) { return tensors[static_cast<size_t>(id)]; }
   const Tensor& operator[](TensorId id) const { return tensors[static_cast<size_t>(id)]; }

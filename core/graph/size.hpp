@@ -58,6 +58,8 @@ class Sizes {
     Operation operation = Operation::symbol;
     Size left = {}, right = {};
     Range range = {};
+    /// How many operations it takes when written out, which bounds the work of walking it.
+    size_t weight = 0;
     // Only of a symbol:
     std::string name = {};
     Origin origin = Origin::builder;
@@ -98,9 +100,11 @@ class Sizes {
   /// The value in the example that the program was captured with.
   std::optional<int64_t> hint(Size size) const;
 
-  /// Makes `resolve` replace a lone symbol with a value.
-  void fix(Size symbol, int64_t value);
-  Size resolve(Size size);
+  using Replacement = std::function<std::optional<Size>(uint32_t symbol)>;
+  /// The size with each symbol replaced, or nothing if one has no replacement.
+  std::optional<Size> substitute(Size size, const Replacement& replacement);
+  /// Adds to what is known of a lone symbol.
+  void restrict(Size symbol, Range range);
 
   /// Such as "2*batch + 1".
   std::string format(Size size) const;
@@ -125,6 +129,7 @@ class Sizes {
   };
 
   Polynomial polynomial(Size size) const;
+  size_t weight(Size size) const;
   Size intern(Polynomial terms);
   Size compound(Operation operation, Size left, Size right, Range range);
   std::optional<Size> divide_exactly(Size left, Size right);
@@ -136,7 +141,6 @@ class Sizes {
   std::map<Polynomial, uint32_t> expression_ids_;
   std::map<std::string, uint32_t, std::less<>> symbol_ids_;
   std::map<std::tuple<Operation, Size, Size>, uint32_t> compound_ids_;
-  std::map<uint32_t, int64_t> fixed_;
   std::map<Size, std::string> names_;
 };
 

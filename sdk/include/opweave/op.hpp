@@ -99,8 +99,8 @@ class Op {
 
  private:
   Value invoke(const opweave_value* handles, const char* const* names, size_t count) const {
-    const opweave_invocation invocation{
-        sizeof invocation, flags_, name_, names, handles, count, output_count_};
+    const opweave_invocation invocation{sizeof invocation, flags_, name_,        names,
+                                        handles,           count,  output_count_};
     return Value::from_handle(detail::host->invoke(detail::call, &invocation));
   }
 

@@ -155,7 +155,8 @@ typedef struct opweave_host {
   opweave_value (*describe)(const opweave_call* call, opweave_value value, opweave_info* info);
   /* A list's item, or a complex tensor's real (0) or imaginary (1) part. */
   opweave_value (*item)(const opweave_call* call, opweave_value value, size_t index);
-  /* The sizes of a tensor, or of a sequence's elements, as a list of ints. Fails on unknown rank. */
+  /* The sizes of a tensor, or of a sequence's elements, as a list of ints. Fails on unknown rank.
+   */
   opweave_value (*shape)(const opweave_call* call, opweave_value tensor);
   /* A small tensor's elements as a flat list of numbers, or None if they are not known. */
   opweave_value (*contents)(const opweave_call* call, opweave_value tensor);

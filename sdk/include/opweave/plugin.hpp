@@ -49,9 +49,9 @@ struct Registration {
 }  // namespace opweave::detail
 
 /// Defines the translation that a row names with `function: NAME`. Its body follows, and has `ctx`.
-#define OPWEAVE_TRANSLATION(NAME)                                                           \
-  static ::opweave::Result translate_##NAME(::opweave::Context& ctx);                       \
-  static ::opweave::detail::Registration registration_##NAME(#NAME, translate_##NAME);      \
+#define OPWEAVE_TRANSLATION(NAME)                                                      \
+  static ::opweave::Result translate_##NAME(::opweave::Context& ctx);                  \
+  static ::opweave::detail::Registration registration_##NAME(#NAME, translate_##NAME); \
   static ::opweave::Result translate_##NAME([[maybe_unused]] ::opweave::Context& ctx)
 
 // Every source file carries the library's one symbol, and the linker keeps a single copy.

@@ -3,8 +3,8 @@
 
 #include <concepts>
 #include <cstdint>
-#include <opweave/host.hpp>
 #include <optional>
+#include <opweave/host.hpp>
 #include <vector>
 
 namespace opweave {
@@ -85,7 +85,8 @@ inline bool known_equal(Size a, Size b) { return known_less_equal(a, b) && known
 /// The product of `shape[begin:end]`.
 inline Size product(const Shape& shape, size_t begin = 0, size_t end = SIZE_MAX) {
   Size result = 1;
-  for (size_t axis = begin; axis < end && axis < shape.size(); ++axis) result = result * shape[axis];
+  for (size_t axis = begin; axis < end && axis < shape.size(); ++axis)
+    result = result * shape[axis];
   return result;
 }
 

@@ -19,8 +19,9 @@ class Subgraph {
   /// Appends an input. `shape` is None for an unknown rank, and holds None for an unknown size.
   Value input(DType dtype, Value shape, Kind kind = Kind::tensor) const {
     require(open_, "a finished subgraph takes no inputs");
-    return Value::from_handle(detail::host->subgraph_input(
-        detail::call, static_cast<int32_t>(kind), static_cast<opweave_dtype>(dtype), shape.handle()));
+    return Value::from_handle(detail::host->subgraph_input(detail::call, static_cast<int32_t>(kind),
+                                                           static_cast<opweave_dtype>(dtype),
+                                                           shape.handle()));
   }
   /// Appends an input of rank 0.
   Value scalar_input(DType dtype) const { return input(dtype, Shape{}); }

@@ -1,0 +1,122 @@
+#include "core/diagnostics/report.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+
+#include "core/text/strings.hpp"
+
+namespace opweave::core {
+namespace {
+
+// Reads `File "model.py", line 41, in forward`.
+std::optional<SourceLine> parse_frame(std::string_view text) {
+  constexpr std::string_view opening = "File \"";
+  constexpr std::string_view middle = "\", line ";
+  const size_t end = text.rfind(middle);
+  if (!text.starts_with(opening) || end == std::string_view::npos || end < opening.size())
+    return {};
+  SourceLine frame{.file = std::string(text.substr(opening.size(), end - opening.size()))};
+  std::ranges::replace(frame.file, '\\', '/');
+  const std::string_view rest = text.substr(end + middle.size());
+  std::from_chars(rest.data(), rest.data() + rest.size(), frame.line);
+  if (const size_t in = rest.find(", in "); in != std::string_view::npos) {
+    frame.function = rest.substr(in + 5);
+  }
+  return frame;
+}
+
+bool is_in_torch(const SourceLine& frame) {
+  return frame.file.find("-packages/torch/") != std::string::npos ||
+         frame.file.starts_with("<eval");
+}
+
+}  // namespace
+
+std::optional<SourceLine> find_source_line(std::string_view stack_trace) {
+  std::vector<SourceLine> frames;
+  for (const std::string_view line : split(stack_trace, '\n')) {
+    if (auto frame = parse_frame(trim(line))) {
+      frames.push_back(std::move(*frame));
+    } else if (!frames.empty() && frames.back().code.empty()) {
+      frames.back().code = trim(line);
+    }
+  }
+  if (frames.empty()) return std::nullopt;
+  const auto own = std::find_if_not(frames.rbegin(), frames.rend(), is_in_torch);
+  return own != frames.rend() ? *own : frames.back();
+}
+
+std::vector<ModuleFrame> parse_module_stack(std::string_view module_stack) {
+  std::vector<ModuleFrame> frames;
+  for (const std::string_view item : split(module_stack, ';')) {
+    const std::vector<std::string_view> fields = split(item, ',');
+    if (fields.size() < 3) continue;
+    frames.push_back({std::string(fields[0]), std::string(fields[1]), std::string(fields.back())});
+  }
+  return frames;
+}
+
+std::string Step::location() const {
+  const std::optional<SourceLine> source = find_source_line(stack_trace);
+  const std::vector<ModuleFrame> modules = parse_module_stack(module_stack);
+  std::string text;
+  if (source) {
+    text = fmt::format("{}:{}", source->file.substr(source->file.rfind('/') + 1), source->line);
+    if (!source->function.empty()) text += ", in " + source->function;
+  }
+  if (!modules.empty() && !modules.back().path.empty()) {
+    text += fmt::format("{}module '{}'", text.empty() ? "" : ", ", modules.back().path);
+  }
+  return text;
+}
+
+bool Report::has_errors() const {
+  return std::ranges::any_of(diagnostics, [](const Diagnostic& diagnostic) {
+    return diagnostic.severity == Diagnostic::Severity::error;
+  });
+}
+
+std::string Report::format_diagnostics() const {
+  // A layer that is used many times fails many times on one line; say that once.
+  std::vector<std::pair<std::string, size_t>> blocks;
+  std::map<std::string, size_t> positions;
+  for (const Diagnostic& diagnostic : diagnostics) {
+    const Step* step = diagnostic.step ? &steps[*diagnostic.step] : nullptr;
+    const auto source = step != nullptr ? find_source_line(step->stack_trace) : std::nullopt;
+    std::string body = source && !source->code.empty() ? "  | " + source->code + "\n" : "";
+    for (const std::string& detail : diagnostic.details) body += "  " + detail + "\n";
+    if (!diagnostic.help.empty()) body += "  help: " + diagnostic.help + "\n";
+
+    const std::string line = source ? fmt::format("{}:{}", source->file, source->line) : "";
+    const auto [entry, is_new] = positions.emplace(diagnostic.message + line + body, blocks.size());
+    if (is_new) {
+      const std::string location = step != nullptr ? step->location() : "";
+      blocks.emplace_back(
+          fmt::format("{}: {}{}\n{}", severity_name(diagnostic.severity), diagnostic.message,
+                      location.empty() ? "" : " (" + location + ")", body),
+          0);
+    } else {
+      ++blocks[entry->second].second;
+    }
+  }
+  std::string text;
+  for (const auto& [block, repeats] : blocks) {
+    text += block + (repeats > 0 ? fmt::format("  and {} more like it\n", repeats) : "");
+  }
+  return printable(text);
+}
+
+const char* severity_name(Diagnostic::Severity severity) {
+  constexpr const char* names[] = {"note", "warning", "error"};
+  return names[static_cast<size_t>(severity)];
+}
+
+const char* outcome_name(Step::Outcome outcome) {
+  constexpr const char* names[] = {"translated", "fell back", "failed", "dropped"};
+  return names[static_cast<size_t>(outcome)];
+}
+
+}  // namespace opweave::core
