@@ -1,0 +1,2 @@
+ops:
+  - {op: aten::_grouped_mm, function: grouped_mm}
