@@ -37,8 +37,3 @@ ops:
   - {op: aten::native_layer_norm, function: native_layer_norm}
   - {op: aten::rms_norm, function: rms_norm}
   - {op: aten::_fused_rms_norm, function: fused_rms_norm}
-
-  - {op: aten::norm_except_dim, function: norm_except_dim}
-  - {op: aten::_weight_norm, formula: "v * (g / norm_except_dim(v, 2, dim))", compute: float32}
-  - {op: aten::_weight_norm_interface, function: weight_norm_interface}
-  - {op: aten::renorm, function: renorm, compute: float32}

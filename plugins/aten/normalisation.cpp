@@ -1,4 +1,4 @@
-// Batch, instance, group, layer, RMS and weight normalisation.
+// Batch, instance, group, layer and RMS normalisation.
 #include <cfloat>
 
 #include "spatial.hpp"
@@ -162,12 +162,6 @@ Value normalise_rms(const Context& ctx) {
                                 "epsilon"_a = eps.to_double());
 }
 
-/// The norm of each slice along `kept`, with the other axes at size 1.
-Value slice_norms(Value x, Value order, Axis kept) {
-  if (x.rank() == 1) return aten::linalg_vector_norm(with_trailing_axes(x, 1), order, Ints{1});
-  return aten::linalg_vector_norm(x, order, axes_except(x, kept), true);
-}
-
 }  // namespace
 
 OPWEAVE_TRANSLATION(batch_norm) {
@@ -239,24 +233,3 @@ OPWEAVE_TRANSLATION(native_layer_norm) {
 OPWEAVE_TRANSLATION(rms_norm) { return normalise_rms(ctx); }
 
 OPWEAVE_TRANSLATION(fused_rms_norm) { return {normalise_rms(ctx), inverse_rms(ctx)}; }
-
-OPWEAVE_TRANSLATION(norm_except_dim) {
-  const Value v = ctx.tensor("v");
-  // Here -1 means no axis at all.
-  if (ctx.integer("dim") == -1) return aten::linalg_vector_norm(v, ctx.scalar("pow"));
-  return slice_norms(v, ctx.scalar("pow"), ctx.axis("dim", v));
-}
-
-OPWEAVE_TRANSLATION(weight_norm_interface) {
-  const Value v = ctx.tensor("v");
-  const Value norms = slice_norms(widened(v), 2, ctx.axis("dim", v));
-  const Value gains = reshaped(ctx.tensor("g"), norms.shape());
-  return {(v * (gains / norms)).to(v.dtype()), reshaped(norms, ctx.tensor("g").shape())};
-}
-
-OPWEAVE_TRANSLATION(renorm) {
-  const Value x = ctx.tensor("self");
-  const Value limit = ctx.scalar("maxnorm");
-  const Value norms = slice_norms(x, ctx.scalar("p"), ctx.axis("dim", x));
-  return x * aten::where(norms > limit, limit / (norms + 1e-7), 1.0);
-}
