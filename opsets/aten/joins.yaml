@@ -6,7 +6,6 @@ ops:
   - {op: aten::dstack, formula: "cat(atleast_3d(tensors), 2)", complex: true}
   - {op: aten::column_stack, function: column_stack, complex: true}
   - {op: aten::_chunk_cat, function: chunk_cat, complex: true}
-  - {op: aten::pad_sequence, function: pad_sequence, complex: true}
   - {op: aten::block_diag, function: block_diag, complex: true}
   - op: aten::cartesian_prod
     when: {tensors: {length: 1}}

@@ -23,4 +23,3 @@ ops:
   - {op: aten::trace, formula: "sum(diagonal(self))", complex: true}
 
   - {op: aten::combinations, function: combinations, complex: parts}
-  - {op: [aten::vander, aten::linalg_vander], function: vander, complex: true}

@@ -7,7 +7,6 @@ ops:
     formula: "nansum(self, dim, keepdim, dtype=dtype) / sum(self == self, dim, keepdim)"
     complex: true
   - {op: [aten::count_nonzero, aten::count_nonzero.dim_IntList], function: count_nonzero, complex: true}
-  - {op: aten::sum_to_size, function: sum_to_size, complex: true, aliases: self, aliases_if: unknown}
   - {op: [aten::logsumexp, aten::special_logsumexp], function: logsumexp, promote: float, compute: float32}
 
   - {op: [aten::any, aten::any.dim, aten::any.dims, aten::_is_any_true], function: any, complex: true}

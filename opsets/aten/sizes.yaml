@@ -3,7 +3,6 @@ ops:
   - {op: aten::dim, formula: "self.ndim", complex: true}
   - {op: [aten::numel, aten::sym_numel], function: numel, complex: true}
   - {op: [aten::item, aten::_local_scalar_dense], function: item}
-  - {op: aten::is_nonzero, function: is_nonzero, complex: true}
   - {op: aten::_shape_as_tensor, function: shape_as_tensor, complex: true}
   - {op: aten::is_floating_point, function: is_floating_point, complex: true}
   - {op: aten::is_complex, function: is_complex, complex: true}

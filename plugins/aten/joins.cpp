@@ -12,11 +12,6 @@ ValueList tensors_of(const Context& ctx) {
   return tensors;
 }
 
-Value pad_axis(Value x, Axis axis, Size before, Size after, Value value = 0) {
-  const Shape pads = joined(Shape(2 * (x.rank() - 1 - axis), 0), {before, after});
-  return aten::constant_pad_nd(x, pads, value);
-}
-
 }  // namespace
 
 OPWEAVE_TRANSLATION(cat) {
@@ -68,25 +63,13 @@ OPWEAVE_TRANSLATION(chunk_cat) {
   const Axis axis = ctx.axis("dim", tensors.front());
   const Size chunks = ctx.size("num_chunks");
   for (Value& tensor : tensors) {
-    const Value padded = pad_axis(tensor, axis, 0, -tensor.size(axis) % chunks);
+    const Shape pads =
+        joined(Shape(2 * (tensor.rank() - axis) - 1, 0), {-tensor.size(axis) % chunks});
+    const Value padded = aten::constant_pad_nd(tensor, pads);
     const Size chunk = ceil_divide(tensor.size(axis), chunks) * product(tensor.shape(), axis + 1);
     tensor = aten::reshape(padded, spliced(tensor.shape(), axis, tensor.rank(), {chunks, chunk}));
   }
   return aten::cat(tensors, axis + 1);
-}
-
-OPWEAVE_TRANSLATION(pad_sequence) {
-  ValueList tensors = tensors_of(ctx);
-  const bool left = ctx.string("padding_side") == "left";
-  const DType dtype = tensors.front().dtype();
-  Size longest = 0;
-  for (const Value tensor : tensors) longest = max(longest, tensor.size(0));
-  for (Value& tensor : tensors) {
-    const Size gap = longest - tensor.size(0);
-    tensor =
-        pad_axis(tensor.to(dtype), 0, left ? gap : 0, left ? 0 : gap, ctx.scalar("padding_value"));
-  }
-  return aten::stack(tensors, ctx.boolean("batch_first") ? 0 : 1);
 }
 
 OPWEAVE_TRANSLATION(block_diag) {

@@ -164,14 +164,3 @@ OPWEAVE_TRANSLATION(combinations) {
   }
   return onnx::Gather(x, choices, "axis"_a = 0);
 }
-
-OPWEAVE_TRANSLATION(vander) {
-  const Value given = ctx.tensor("x");
-  const DType dtype = given.dtype();
-  const Value x = is_floating(dtype) || is_complex(dtype) ? given : given.to(DType::int64);
-  const Size count = ctx.has("N") ? ctx.size("N") : x.size(-1);
-  const Value column = aten::unsqueeze(x, -1);
-  const Value factors = aten::where(positions(count) > 0, column, aten::ones_like(column));
-  const Value powers = aten::cumprod(factors, -1);
-  return ctx.has("increasing") && !ctx.boolean("increasing") ? aten::flip(powers, {-1}) : powers;
-}

@@ -101,17 +101,6 @@ OPWEAVE_TRANSLATION(count_nonzero) {
   return Reduction(ctx, x).sum(x.to(DType::boolean).to(DType::int64));
 }
 
-OPWEAVE_TRANSLATION(sum_to_size) {
-  const Value x = ctx.tensor("self");
-  const Shape shape = ctx.sizes("size");
-  const int64_t extra = x.rank() - std::ssize(shape);
-  Ints axes = iota(0, extra);
-  for (Axis axis = extra; axis < x.rank(); ++axis) {
-    if (shape[axis - extra].is(1) && !x.size(axis).is(1)) axes.push_back(axis);
-  }
-  return axes.empty() ? x : aten::reshape(aten::sum(x, axes, true), shape);
-}
-
 OPWEAVE_TRANSLATION(any) { return test_elements(ctx, &Reduction::any); }
 OPWEAVE_TRANSLATION(all) { return test_elements(ctx, &Reduction::all); }
 

@@ -7,8 +7,6 @@ OPWEAVE_TRANSLATION(numel) { return ctx.tensor("self").numel(); }
 
 OPWEAVE_TRANSLATION(item) { return ctx.tensor("self").item(); }
 
-OPWEAVE_TRANSLATION(is_nonzero) { return ctx.tensor("self").to(DType::boolean).item(); }
-
 OPWEAVE_TRANSLATION(shape_as_tensor) { return Value(ctx.tensor("self").shape()).to(DType::int64); }
 
 OPWEAVE_TRANSLATION(is_floating_point) { return is_floating(ctx.tensor("self").dtype()); }
