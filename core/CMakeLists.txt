@@ -8,6 +8,7 @@ find_package(ONNX CONFIG REQUIRED)
 find_package(simdjson CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 find_package(yaml-cpp CONFIG REQUIRED)
+find_package(ZLIB REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
@@ -21,7 +22,10 @@ target_compile_definitions(opweave_core
 target_link_libraries(opweave_core
   PUBLIC opweave::sdk fmt::fmt
   PRIVATE Boost::headers libdeflate::libdeflate_shared libzip::zip ONNX::onnx simdjson::simdjson
-          Threads::Threads yaml-cpp::yaml-cpp ${CMAKE_DL_LIBS})
+          Threads::Threads yaml-cpp::yaml-cpp ZLIB::ZLIB ${CMAKE_DL_LIBS})
+# Every byte of every weight may pass through these loops, which must be vectorised.
+set_source_files_properties(tensor/elements.cpp tensor/strided_copy.cpp
+  PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
 
 if(command_sources)
   add_executable(opweave ${command_sources})

@@ -1,0 +1,72 @@
+#include "core/read/output_names.hpp"
+
+#include "core/diagnostics/error.hpp"
+
+namespace opweave::core {
+namespace {
+
+using Names = std::vector<std::string>;
+
+/// Past this, a path is no help as a name, and copying it to every leaf would take quadratic time.
+constexpr size_t longest_name = 1000;
+
+/// A dict's context lists its keys, and a dataclass's starts with a list of its fields.
+Names keys_in(Json context) {
+  if (context.is_object()) {
+    const std::optional<Json> keys = context.find("dict_context");
+    return keys ? keys_in(*keys) : Names();
+  }
+  if (!context.is_array()) return {};
+  const std::vector<Json> items = context.items();
+  if (!items.empty() && items[0].is_array()) return keys_in(items[0]);
+  Names keys;
+  for (const Json item : items) {
+    if (!item.is_string() && !item.is_int()) return {};
+    keys.push_back(item.is_int() ? std::to_string(item.integer()) : std::string(item.string()));
+  }
+  return keys;
+}
+
+Names keys_of(Json spec, Json graph_module) {
+  const std::optional<Json> context = spec.find("context");
+  if (!context) return {};
+  if (!context->is_string()) return keys_in(*context);
+  if (spec["type"].string() == "collections.namedtuple") {
+    const std::optional<Json> types = graph_module.find("treespec_namedtuple_fields");
+    const std::optional<Json> type = types ? types->find(context->string()) : std::nullopt;
+    return type ? keys_in((*type)["field_names"]) : Names();
+  }
+  try {
+    return keys_in(JsonDocument(std::string(context->string())).root());
+  } catch (const Error&) {
+    // A registered class may write its context in any way.
+    return {};
+  }
+}
+
+void collect(Json spec, const std::string& path, Json graph_module, Names& names) {
+  if (!spec.find("type")) return names.push_back(path);
+  const std::vector<Json> children = spec["children_spec"].items();
+  const Names keys = keys_of(spec, graph_module);
+  const bool has_keys = keys.size() == children.size();
+  for (size_t i = 0; i < children.size(); ++i) {
+    std::string inner = has_keys ? keys[i] : "";
+    if (!path.empty()) inner = path + "_" + (has_keys ? keys[i] : std::to_string(i));
+    collect(children[i], inner.size() > longest_name ? "" : inner, graph_module, names);
+  }
+}
+
+}  // namespace
+
+Names read_output_names(Json graph_module) {
+  const std::vector<Json> calls = graph_module["module_call_graph"].items();
+  const std::optional<Json> signature = calls.empty() ? std::nullopt : calls[0].find("signature");
+  if (!signature) return {};
+  const JsonDocument document{std::string((*signature)["out_spec"].string())};
+  const std::vector<Json> version_and_spec = document.root().items();
+  Names names;
+  if (version_and_spec.size() == 2) collect(version_and_spec[1], "", graph_module, names);
+  return names;
+}
+
+}  // namespace opweave::core

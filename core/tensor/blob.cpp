@@ -1,0 +1,41 @@
+#include "core/tensor/blob.hpp"
+
+#include <algorithm>
+
+#include "core/diagnostics/error.hpp"
+
+namespace opweave::core {
+namespace {
+
+class MemoryBlob final : public Blob {
+ public:
+  MemoryBlob(std::span<const std::byte> bytes, std::shared_ptr<const void> owner)
+      : bytes_(bytes), owner_(std::move(owner)) {}
+
+  uint64_t size() const override { return bytes_.size(); }
+  const std::byte* address() const override { return bytes_.data(); }
+  void read(uint64_t offset, std::span<std::byte> destination) const override {
+    if (offset > size() || destination.size() > size() - offset) {
+      throw Error("a tensor reaches past the end of its storage");
+    }
+    std::ranges::copy(bytes_.subspan(offset, destination.size()), destination.begin());
+  }
+
+ private:
+  std::span<const std::byte> bytes_;
+  std::shared_ptr<const void> owner_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Blob> own_bytes(std::vector<std::byte> bytes) {
+  const auto owner = std::make_shared<const std::vector<std::byte>>(std::move(bytes));
+  return borrow_bytes(*owner, owner);
+}
+
+std::shared_ptr<const Blob> borrow_bytes(std::span<const std::byte> bytes,
+                                         std::shared_ptr<const void> owner) {
+  return std::make_shared<MemoryBlob>(bytes, std::move(owner));
+}
+
+}  // namespace opweave::core
