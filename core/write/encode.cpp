@@ -214,18 +214,38 @@ void append_initializer(const Tensor& tensor, const std::string& data_name, File
   if (is_spliced) graph.append(raw);
 }
 
+template <class Proto>
+void add_imports(const Model& model, Proto& proto) {
+  const auto add = [&](const std::string& domain, int version) {
+    onnx::OperatorSetIdProto& entry = *proto.add_opset_import();
+    entry.set_domain(domain);
+    entry.set_version(version);
+  };
+  add("", model.opset);
+  for (const auto& [domain, version] : model.domains) add(domain, version);
+}
+
+void encode_function(const Model& model, const Function& function, onnx::FunctionProto& proto) {
+  onnx::GraphProto body;
+  GraphEncoder(model).encode(function.body, function.name, body);
+  proto.set_name(function.name);
+  proto.set_domain(function.domain);
+  for (const onnx::ValueInfoProto& input : body.input()) proto.add_input(input.name());
+  for (const onnx::ValueInfoProto& output : body.output()) proto.add_output(output.name());
+  proto.mutable_node()->Swap(body.mutable_node());
+  add_imports(model, proto);
+}
+
+/// All of the model but its graph.
 std::string encode_preamble(const Model& model) {
   onnx::ModelProto proto;
   proto.set_ir_version(model.ir_version);
   proto.set_producer_name("opweave");
   proto.set_producer_version(OPWEAVE_VERSION);
-  const auto add_import = [&](const std::string& domain, int version) {
-    onnx::OperatorSetIdProto& entry = *proto.add_opset_import();
-    entry.set_domain(domain);
-    entry.set_version(version);
-  };
-  add_import("", model.opset);
-  for (const auto& [domain, version] : model.domains) add_import(domain, version);
+  add_imports(model, proto);
+  for (const Function& function : model.functions) {
+    encode_function(model, function, *proto.add_functions());
+  }
   return proto.SerializeAsString();
 }
 
