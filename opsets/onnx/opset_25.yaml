@@ -1,0 +1,7 @@
+# What changed in opset 25.
+ops:
+  - op: [onnx::Cast, onnx::CastLike, onnx::Constant, onnx::ConstantOfShape, onnx::DequantizeLinear,
+         onnx::Flatten, onnx::Identity, onnx::If, onnx::Loop, onnx::Pad, onnx::QuantizeLinear,
+         onnx::Reshape, onnx::Scan, onnx::Shape, onnx::Size, onnx::Squeeze, onnx::Transpose,
+         onnx::Unsqueeze]
+    compatible: 25

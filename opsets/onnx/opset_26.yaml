@@ -1,0 +1,3 @@
+# What changed in opset 26.
+# New: BitCast, CumProd.
+ops: []
