@@ -1,0 +1,21 @@
+import pytest
+import torch
+from kit import check
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.int32, torch.bool])
+def test_unique(dtype):
+    def distinct(x):
+        return [
+            (f(x), f(x, return_inverse=True, return_counts=True, dim=dim))
+            for f in (torch.unique, torch.unique_consecutive)
+            for dim in (None, 0, -1)
+        ]
+
+    x, *others = (torch.randint(-1, 2, (rows, 2)).to(dtype) for rows in (9, 2, 20))
+    check(distinct, x, dynamic=[[0]], others=[(other,) for other in others])
+
+
+def test_every_nan_is_distinct():
+    x = torch.tensor([2.0, torch.nan, 2.0, -torch.inf, torch.nan, 1.0])
+    check(lambda x: x.unique(return_counts=True), x)

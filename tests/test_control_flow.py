@@ -1,0 +1,73 @@
+import torch
+from kit import check, convert, op_types, run, save
+from torch._higher_order_ops import map as map_rows
+from torch._higher_order_ops import scan, while_loop
+
+
+def check_rows(function, **options):
+    others = [(torch.rand(5, 4),), (-torch.rand(2, 4),), (torch.randn(7, 4),)]
+    return check(function, torch.randn(3, 4), dynamic=[[0]], others=others, **options)
+
+
+def test_branches_use_weights_and_sizes():
+    class Net(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.layer = torch.nn.Linear(4, 4)
+
+        def forward(self, x):
+            def inner(v):
+                return torch.cond(v.sum() > 0, self.layer, lambda w: w * w.shape[0], (v,))
+
+            return torch.cond(x.shape[0] > 4, inner, torch.cos, (x,))
+
+    assert op_types(check_rows(Net(), opsets=[16, None])).count("If") == 2
+
+
+def test_branches_return_complex_values_and_unequal_sizes():
+    def branch(x):
+        z = torch.complex(x, x.flip(1))
+        pair = torch.cond(x.sum() > 0, lambda: (z * z, x[:, :1] + 1), lambda: (-z, x[:, :3] + 2))
+        return pair[0].abs(), pair[1].flatten()
+
+    check_rows(branch)
+
+
+def test_a_constant_predicate_leaves_no_branch():
+    def branch(x):
+        return torch.cond(torch.ones(1).bool(), torch.sin, torch.cos, (x,))
+
+    assert op_types(check_rows(branch)) == ["Sin"]
+
+
+def test_a_loop_runs_any_number_of_times():
+    def halve(x):
+        def body(count, v, z):
+            return count + 1, torch.cond(count % 2 == 0, lambda: v / 2, lambda: v - 1), z * 1j
+
+        start = torch.tensor(0), x * 40, torch.complex(x, -x)
+        return while_loop(lambda count, v, z: v.max() > 1, body, start)
+
+    check_rows(halve, opsets=[16, None])
+
+
+def test_scan_and_map_nest():
+    def nested(x):
+        def step(state, row):
+            scaled = map_rows(lambda item, rows: item * rows.sum(), row, x)
+            return (state * 0.5 + scaled).tanh(), (state + 1, x[:, 0] * row[0])
+
+        return scan(step, torch.zeros(4), x), scan(
+            lambda s, c: (s + c, s * c), x[:, 0] * 1, x, dim=1
+        )
+
+    check_rows(nested, opsets=[16, None])
+
+
+def test_no_rows_give_an_empty_result_of_the_right_shape():
+    def outer(x, y):
+        return map_rows(lambda row, y: row[:, None] * y, x, y)
+
+    save(outer, torch.ones(3, 4), torch.ones(5), dynamic=[[0], [0]])
+    convert()
+    assert run(torch.ones(0, 4), torch.ones(6))[0].shape == (0, 4, 6)

@@ -1,0 +1,78 @@
+"""Random programs of views and writes must match eager or be refused, and few may be refused.
+
+OPWEAVE_PROGRAMS sets how many are drawn, and OPWEAVE_FIRST_PROGRAM the first seed.
+"""
+
+import collections
+import os
+import subprocess
+
+import onnx
+import random_programs
+import torch
+from kit import Fn, assert_matches, open_session
+
+COUNT = int(os.environ.get("OPWEAVE_PROGRAMS", "40"))
+FIRST = int(os.environ.get("OPWEAVE_FIRST_PROGRAM", "0"))
+# Static programs are captured several at a time. The guards of a dynamic one would bind the rest.
+BATCH = 5
+
+
+def clones(tensors):
+    return tuple(tensor.clone() for tensor in tensors)
+
+
+def is_faithful(exported, model, sample):
+    """Whether PyTorch's own capture accepts this sample, and agrees with eager on it."""
+    try:
+        torch.testing.assert_close(exported.module()(*clones(sample)), model(*clones(sample)))
+    except (AssertionError, RuntimeError, IndexError):
+        return False
+    return True
+
+
+def judge(programs):
+    model = Fn(lambda *xs: [program(x) for program, x in zip(programs, xs, strict=True)])
+    samples = list(zip(*(program.inputs for program in programs), strict=True))
+    shapes = (({0: torch.export.Dim.AUTO},) * len(programs),) if len(samples) > 1 else None
+    try:
+        exported = torch.export.export(model, clones(samples[0]), dynamic_shapes=shapes)
+        torch.export.save(exported, "m.pt2")
+    except Exception as error:
+        return "not captured", str(error)
+    done = subprocess.run(
+        ["opweave", "convert", "m.pt2", "-o", "m.onnx"], capture_output=True, text=True
+    )
+    if done.returncode:
+        return "refused" if done.returncode == 1 else "wrong", done.stderr
+    for sample in samples:
+        try:
+            onnx.checker.check_model("m.onnx", full_check=True)
+            assert_matches(model, *sample, session=open_session())
+        except Exception as error:
+            if len(programs) > 1 or is_faithful(exported, model, sample):
+                return "wrong", f"with {len(sample[0])} rows: {error}"
+            if sample is samples[0]:
+                return "not captured", "the captured program differs from eager"
+    return "ok", ""
+
+
+def test_random_programs():
+    counts = collections.Counter()
+    seed = FIRST
+    while counts.total() - counts["not captured"] < COUNT:
+        dynamic = seed // BATCH % 2 == 1
+        batch = [random_programs.draw(seed + i, dynamic) for i in range(BATCH)]
+        seed += BATCH
+        if not dynamic and judge(batch)[0] == "ok":
+            counts["ok"] += BATCH
+            continue
+        for program in batch:
+            outcome, detail = judge([program])
+            counts[outcome] += 1
+            if outcome in ("wrong", "refused"):
+                print(f"seed {program.seed} is {outcome}:\n{program.source}\n{detail}\n")
+    print(dict(counts))
+    assert counts["wrong"] == 0
+    assert counts["refused"] <= max(COUNT * 0.02, 1)
+    assert counts["not captured"] <= COUNT * 0.2
