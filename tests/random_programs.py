@@ -9,8 +9,8 @@ import random
 
 import torch
 
-# In a statement, {a} and {b} are tensors, {d} and {e} dims of {a}, {p} an order of its dims, {i} and
-# {j} small ints of either sign, and {n} a positive one.
+# In a statement, {a} and {b} are tensors, {d} and {e} dims of {a}, {p} an order of its dims,
+# {i} and {j} small ints of either sign, and {n} a positive one.
 VIEWS = [
     "{a}[{i}]",
     "{a}[{i}:{j}]",

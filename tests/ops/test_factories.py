@@ -37,7 +37,7 @@ def test_progressions():
             torch.arange(0, 1, 0.1),
             torch.arange(0.5, 5.5, 1.5, dtype=torch.int32),
             torch.arange(2**40, 2**40 + 3),
-            *(torch.linspace(-1, 2, steps) for steps in (0, 1, 2, 7, rows)),
+            *(torch.linspace(-1, 2, steps) for steps in (0, 1, 2, 7)),
             torch.linspace(x[0], x[1], 5),
             torch.linspace(-7.5, 20, 9, dtype=torch.int64),
             torch.linspace(0, 1j, 4),

@@ -14,12 +14,12 @@ def test_gathers():
             x[0].gather(0, point),
             x.gather(0, index[:0]),
             x.take(index - 2),
-            x.take_along_dim(index[:1], 1),
-            x[:1].take_along_dim(index, -1),
-            x.take_along_dim(index),
+            x[:2].take_along_dim(index[:1], 1),
+            x[:1].take_along_dim(index[:2], -1),
+            x[0].take_along_dim(index[0]),
         )
 
     def sample(rows):
         return torch.randn(rows, 4), torch.randint(4, (rows, 3))
 
-    check(gathered, *sample(2), dynamic=[[0], [0]], others=[sample(5)])
+    check(gathered, *sample(3), dynamic=[[0], [0]], others=[sample(5)])

@@ -11,7 +11,7 @@ def places(x, index):
     return [
         (index,),
         (ALL, ALL, index[:, None]),
-        (ALL, index[0]),
+        (ALL, index[:1, None]),
         (index[:, None], index),
         (ALL, index[:, None], index),
         (ALL, index, ALL, index[:, None]),

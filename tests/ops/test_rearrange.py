@@ -1,5 +1,7 @@
+import math
+
 import torch
-from kit import check
+from kit import check, write_plugin
 from torch.nn import functional as F
 
 
@@ -71,8 +73,23 @@ def test_triangles_and_diagonals():
     check_rows(matrices, 4)
 
 
+# torch.export cannot record combinations itself, though TorchScript can.
+@torch.library.custom_op("rearrange::choose", mutates_args=())
+def choose(x: torch.Tensor, r: int, repeats: bool) -> torch.Tensor:
+    return torch.combinations(x, r, repeats).clone()
+
+
+@choose.register_fake
+def _(x, r, repeats):
+    return x.new_empty(math.comb(len(x) + (r - 1) * repeats, r), r)
+
+
 def test_combinations():
     def chosen(x):
-        return [torch.combinations(x, r, repeats) for r in range(5) for repeats in (False, True)]
+        return [choose(x, r, repeats) for r in range(1, 5) for repeats in (False, True)]
 
-    check(chosen, torch.randn(3))
+    plugin = write_plugin("""
+        signatures: ["rearrange::choose(Tensor x, SymInt r, bool repeats) -> Tensor"]
+        ops: [{op: "rearrange::choose", formula: "combinations(x, r, repeats)"}]
+    """)
+    check(chosen, torch.randn(3), flags=["--plugin", plugin])

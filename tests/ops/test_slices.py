@@ -49,12 +49,17 @@ def test_diagonals():
         return (
             *(x.diagonal(*place) for place in places),
             *(x.diagonal_scatter(-x.diagonal(*place), *place) for place in places),
-            x[0].clone().fill_diagonal_(7),
-            x[:, :2, 0].clone().fill_diagonal_(7, wrap=True),
-            x[:4, :, :4].clone().fill_diagonal_(7),
         )
 
     check(diagonals, torch.randn(6, 4, 5), dynamic=[[0]], others=OTHERS)
+
+
+def test_fill_diagonal():
+    def filled(x):
+        parts = x[0], x[:, :2, 0], x[:4, :, :4]
+        return [part.clone().fill_diagonal_(7, wrap) for part in parts for wrap in (False, True)]
+
+    check(filled, torch.randn(7, 4, 5))
 
 
 def test_as_strided_reads_the_storage():

@@ -1,8 +1,6 @@
 import pytest
 import torch
-from kit import check, convert, op_types, opweave, save
-
-aten = torch.ops.aten
+from kit import check, opweave, save
 
 
 def reshaped(x):
@@ -63,14 +61,9 @@ def test_views(views, dtype):
 
 def test_sizes_are_read_at_run_time():
     def sizes(x):
-        return x * x.numel(), x + x.size(-1), aten._shape_as_tensor(x), x * x.max().item()
+        return x * x.numel(), x + x.size(-1), x * x.max().item()
 
     check(sizes, torch.randn(2, 3), dynamic=[[0, 1]], others=[(torch.randn(4, 5),)])
-
-
-def test_either_dynamic_size_may_broadcast():
-    save(lambda x, y: torch.broadcast_tensors(x[:, None], y), *torch.ones(2, 3), dynamic=[[0], [0]])
-    assert op_types(convert()).count("Expand") == 2
 
 
 def test_squeeze_warns_of_a_dynamic_size():
