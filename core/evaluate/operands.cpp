@@ -1,0 +1,78 @@
+#include "core/evaluate/operands.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/diagnostics/error.hpp"
+#include "core/tensor/views.hpp"
+
+namespace opweave::core::evaluation {
+
+const TensorData& Operands::operator[](size_t index) const {
+  if (!has(index)) throw Declined("an input is missing");
+  return *inputs[index];
+}
+
+size_t Operands::count() const {
+  size_t product = 1;
+  for (const int64_t size : shape) product *= static_cast<size_t>(size);
+  return product;
+}
+
+Ints Operands::ints(size_t index, std::string_view attribute_name) const {
+  return has(index) ? inputs[index]->to_ints() : node.attribute_or<Ints>(attribute_name, {});
+}
+
+TensorData Operands::spread(size_t index) const {
+  return evaluation::spread((*this)[index], shape);
+}
+
+Result Operands::result(const Ints& values) const {
+  return values.size() == count() ? TensorData::from_ints(dtype, shape, values) : nullptr;
+}
+
+Result Operands::result(const Doubles& values) const {
+  if (values.size() != count()) return nullptr;
+  // The sign of a NaN that arithmetic makes depends on the processor.
+  Doubles portable = values;
+  std::ranges::replace_if(
+      portable, [](double x) { return std::isnan(x); }, std::numeric_limits<double>::quiet_NaN());
+  return TensorData::from_doubles(dtype, shape, portable);
+}
+
+Result Operands::result(const TensorData& view) const {
+  return view.dtype == dtype ? result(view.bytes()) : nullptr;
+}
+
+Result Operands::result(std::vector<std::byte> bytes) const {
+  if (bytes.size() != count() * element_size(dtype)) return nullptr;
+  return TensorData::from_bytes(dtype, shape, std::move(bytes));
+}
+
+size_t wrap(int64_t index, size_t size) {
+  const auto wrapped = static_cast<size_t>(index) + (index < 0 ? size : 0);
+  if (wrapped >= size) throw Declined("an index is out of range");
+  return wrapped;
+}
+
+TensorData spread(const TensorData& data, const Ints& shape) {
+  const auto fits = [](int64_t size, int64_t wanted) { return size == 1 || size == wanted; };
+  if (data.shape.size() > shape.size() ||
+      !std::equal(data.shape.rbegin(), data.shape.rend(), shape.rbegin(), fits)) {
+    throw Declined("the shapes do not broadcast");
+  }
+  return broadcast(data, shape);
+}
+
+void for_each_index(const Ints& shape, const std::function<void(const Ints&)>& visit) {
+  if (std::ranges::find(shape, 0) != shape.end()) return;
+  Ints index(shape.size());
+  for (;;) {
+    visit(index);
+    size_t axis = shape.size();
+    while (axis > 0 && ++index[axis - 1] == shape[axis - 1]) index[--axis] = 0;
+    if (axis == 0) return;
+  }
+}
+
+}  // namespace opweave::core::evaluation
