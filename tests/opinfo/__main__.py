@@ -5,7 +5,18 @@ import collections
 import shlex
 import sys
 
+from . import cache, expected, support_table
 from .judge import FAULTS, judge
+
+# Each is a suite, an opset and the number of samples an entry.
+WHOLE_RUN = [
+    ("float32", None, 10),
+    ("float32-dynamic", None, 2),
+    *((dtype, None, 4) for dtype in ("int64", "bool", "float16")),
+    ("float64", None, 2),
+    *(("float32", opset, 3) for opset in (26, 17, 13, 11, 9, 7)),
+]
+QUICK_SAMPLES, QUICK_SHARD = 3, slice(None, None, 6)
 
 
 def parse_arguments():
@@ -18,24 +29,66 @@ def parse_arguments():
     parser.add_argument("--flags", type=shlex.split, default=[], help="for opweave convert")
     parser.add_argument("--cached", action="store_true", help="capture nothing, so skip torch")
     parser.add_argument("--verbose", "-v", action="store_true", help="list ok entries too")
+    parser.add_argument("--quick", action="store_true", help="the part that the tests run")
+    parser.add_argument("--all", action="store_true", help="every suite; write docs/operators.md")
+    parser.add_argument("--accept", action="store_true", help="with --all: expect these results")
     return parser.parse_args()
+
+
+def score(suite, opset, count, options, show):
+    if not options.cached:
+        from .capture import capture
+
+        capture(suite, options.names, count)
+    verdicts = []
+    for verdict in judge(suite, options.names, opset, count, options.flags):
+        verdicts.append(verdict)
+        if show(verdict.outcome):
+            print(verdict, flush=True)
+    counts = collections.Counter(verdict.outcome for verdict in verdicts)
+    share = f"{counts['ok']}/{len(verdicts)} ok ({counts['ok'] / max(len(verdicts), 1):.1%})"
+    print(f"{suite}, opset {opset or 'default'}: {share}", dict(counts), flush=True)
+    return verdicts
+
+
+def has_faults(verdicts):
+    return any(verdict.outcome in FAULTS for verdict in verdicts)
+
+
+def run_whole(options):
+    results = {run: score(*run, options, FAULTS.__contains__) for run in WHOLE_RUN}
+    support_table.write(results)
+    tracked = {(suite, count): v for (suite, opset, count), v in results.items() if opset is None}
+    if options.accept:
+        expected.save({suite: verdicts for (suite, _), verdicts in tracked.items()})
+    news = [line for (suite, n), v in tracked.items() for line in expected.surprises(suite, v, n)]
+    print(*news, sep="\n")
+    return bool(news) or any(map(has_faults, results.values()))
+
+
+def run_quick(options):
+    from .capture import op_infos
+
+    options.names = [info.full_name for info in op_infos()[QUICK_SHARD]]
+    verdicts = score("float32", None, QUICK_SAMPLES, options, FAULTS.__contains__)
+    news = list(expected.surprises("float32", verdicts, QUICK_SAMPLES))
+    print(*news, sep="\n")
+    return bool(news) or not verdicts
 
 
 def main():
     options = parse_arguments()
+    if options.all and (options.names or options.flags):
+        sys.exit("--all takes no names and no flags")
+    if options.all or options.quick:
+        return run_whole(options) if options.all else run_quick(options)
     suite = options.dtype + "-dynamic" * options.dynamic
-    if not options.cached:
-        from .capture import capture
-
-        capture(suite, options.names, options.samples)
-    counts = collections.Counter()
-    for verdict in judge(suite, options.names, options.opset, options.samples, options.flags):
-        counts[verdict.outcome] += 1
-        if options.verbose or verdict.outcome != "ok":
-            print(verdict, flush=True)
-    share = counts["ok"] / max(counts.total(), 1)
-    print(f"{counts['ok']}/{counts.total()} ok ({share:.1%})", dict(counts))
-    return any(counts[fault] for fault in FAULTS)
+    verdicts = score(
+        suite, options.opset, options.samples, options, lambda o: options.verbose or o != "ok"
+    )
+    if not verdicts:
+        sys.exit(f"no usable samples of those names in {cache.folder_of(suite)}")
+    return has_faults(verdicts)
 
 
 if __name__ == "__main__":
