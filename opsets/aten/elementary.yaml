@@ -31,3 +31,22 @@ ops:
   - {op: aten::hypot, function: hypot, promote: float, compute: float32}
   - {op: aten::deg2rad, formula: "self * (pi / 180)", promote: float}
   - {op: aten::rad2deg, formula: "self * (180 / pi)", promote: float}
+  - op: [aten::sinc, aten::special_sinc]
+    formula: "where(self == 0, 1, sin(self * pi) / (self * pi))"
+    promote: float
+    compute: float32
+    complex: true
+  - op: [aten::xlogy.Tensor, aten::xlogy.Scalar_Self, aten::xlogy.Scalar_Other,
+         aten::special_xlogy, aten::special_xlogy.self_scalar, aten::special_xlogy.other_scalar]
+    formula: "where((self == 0) & (other == other), 0, self * log(other))"
+    promote: float
+    compute: float32
+  - op: [aten::special_xlog1py, aten::special_xlog1py.self_scalar,
+         aten::special_xlog1py.other_scalar]
+    formula: "where((self == 0) & (other == other), 0, self * log1p(other))"
+    promote: float
+    compute: float32
+  - op: aten::special_entr
+    formula: "where(self < 0, -inf, where(self == 0, 0, -self * log(self)))"
+    promote: float
+    compute: float32

@@ -1,0 +1,11 @@
+ops:
+  - {op: [aten::erf, aten::special_erf], node: Erf, promote: float}
+  - {op: [aten::erfc, aten::special_erfc], function: erfc, promote: float, compute: float32}
+  - {op: aten::special_erfcx, function: erfcx, promote: float, compute: float32}
+  - {op: [aten::erfinv, aten::special_erfinv], function: erfinv, promote: float, compute: float32}
+  - op: aten::special_ndtr
+    formula: "(1 + erf(self * 0.7071067811865476)) * 0.5"
+    promote: float
+    compute: float32
+  - {op: aten::special_ndtri, function: ndtri, promote: float, compute: float32}
+  - {op: aten::special_log_ndtr, function: log_ndtr, promote: float, compute: float32}

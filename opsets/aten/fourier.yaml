@@ -1,0 +1,14 @@
+ops:
+  - {op: [aten::fft_fft, aten::fft_fft2, aten::fft_fftn], function: fft, complex: true}
+  - {op: [aten::fft_ifft, aten::fft_ifft2, aten::fft_ifftn], function: ifft, complex: true}
+  - {op: [aten::fft_rfft, aten::fft_rfft2, aten::fft_rfftn], function: rfft, complex: true}
+  - {op: [aten::fft_irfft, aten::fft_irfft2, aten::fft_irfftn], function: irfft, complex: true}
+  - {op: [aten::fft_hfft, aten::fft_hfft2, aten::fft_hfftn], function: hfft, complex: true}
+  - {op: [aten::fft_ihfft, aten::fft_ihfft2, aten::fft_ihfftn], function: ihfft, complex: true}
+  - {op: aten::_fft_c2c, function: fft_c2c, complex: true}
+  - {op: aten::_fft_c2r, function: fft_c2r, complex: true}
+  - {op: aten::_fft_r2c, function: fft_r2c, complex: true}
+  - {op: aten::fft_fftshift, function: fftshift, complex: true}
+  - {op: aten::fft_ifftshift, function: ifftshift, complex: true}
+  - {op: aten::fft_fftfreq, function: fftfreq}
+  - {op: aten::fft_rfftfreq, function: rfftfreq}

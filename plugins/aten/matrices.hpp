@@ -1,0 +1,70 @@
+// Batches of matrices, as factorisations and solvers work on them. Each step of a method treats a
+// whole matrix and masks what is done, so that shapes stay fixed and sizes may be dynamic.
+#pragma once
+
+#include "iteration.hpp"
+
+namespace opweave::numeric {
+
+/// Methods on matrices up to this size, as geometry has them, need no Loop.
+inline constexpr int64_t unrolled_size = 4;
+
+inline Value transposed(Value a) { return aten::transpose(a, -2, -1); }
+inline Value transposed_if(bool condition, Value a) { return condition ? transposed(a) : a; }
+inline Value row_numbers(Value a) { return onnx::Unsqueeze(positions(a.size(-2)), {1}); }
+inline Value column_numbers(Value a) { return positions(a.size(-1)); }
+inline Size shorter_side(Value a) { return min(a.size(-2), a.size(-1)); }
+inline Value diagonal(Value a) { return aten::diagonal(a, 0, -2, -1); }
+
+// These keep the axis. `index` is a tensor of rank 0.
+inline Value row(Value a, Value index) {
+  return onnx::Gather(a, onnx::Unsqueeze(index, {0}), "axis"_a = a.axis(-2));
+}
+inline Value column(Value a, Value index) {
+  return onnx::Gather(a, onnx::Unsqueeze(index, {0}), "axis"_a = a.axis(-1));
+}
+
+/// `a`, repeated to have this batch shape.
+inline Value with_batch(Value a, const Shape& batch) {
+  return aten::expand(a, joined(batch, {a.size(-2), a.size(-1)}));
+}
+inline Value identity(const Shape& batch, Size rows, Size columns, DType dtype) {
+  const Value ones = onnx::Unsqueeze(positions(rows), {1}) == positions(columns);
+  return with_batch(ones.to(dtype), batch);
+}
+inline Value identity_like(Value a) {
+  return identity(leading(a, 2), a.size(-2), a.size(-1), a.dtype());
+}
+
+/// Row i of the result is row `order[..., i, 0]` of `a`.
+inline Value take_rows(Value a, Value order) {
+  if (known_empty(a)) return a;
+  return onnx::GatherElements(a, aten::expand(order, a.shape()), "axis"_a = a.axis(-2));
+}
+
+struct LuFactors {
+  /// U, with L below the diagonal.
+  Value packed;
+  /// LAPACK's record of the swaps, counted from 1.
+  Value pivots;
+  /// The rows of the matrix in the order of the product L U, as `take_rows` wants them.
+  Value order;
+  /// LAPACK's `info`: the place of the first zero on the diagonal, counted from 1; or 0.
+  Value info;
+};
+
+LuFactors factor_lu(Value a, bool pivot = true);
+/// The order of `count` rows after LAPACK's swaps.
+Value order_of_pivots(Value pivots, Size count);
+
+struct Reflectors {
+  /// R, with the vectors below the diagonal.
+  Value packed;
+  Value factors;
+};
+
+Reflectors factor_qr(Value a);
+/// Q times `c`, or Q's transpose times `c`.
+Value apply_reflectors(const Reflectors& q, Value c, bool transpose = false);
+
+}  // namespace opweave::numeric
