@@ -22,7 +22,7 @@ target_compile_definitions(opweave_core
 target_link_libraries(opweave_core
   PUBLIC opweave::sdk fmt::fmt
   PRIVATE Boost::headers libdeflate::libdeflate_shared libzip::zip ONNX::onnx simdjson::simdjson
-          Threads::Threads yaml-cpp::yaml-cpp ZLIB::ZLIB ${CMAKE_DL_LIBS})
+          protobuf::libprotobuf Threads::Threads yaml-cpp::yaml-cpp ZLIB::ZLIB ${CMAKE_DL_LIBS})
 # Every byte of every weight may pass through these loops, which must be vectorised.
 set_source_files_properties(tensor/elements.cpp tensor/strided_copy.cpp
   PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
