@@ -20,7 +20,11 @@ ops:
   - {op: *div_mode, when: {rounding_mode: floor}, function: floor_divide}
   - {op: *div_mode, when: {rounding_mode: trunc}, function: trunc_divide}
   - {op: [aten::floor_divide, aten::floor_divide.Scalar], function: floor_divide}
-  - {op: [aten::fmod.Tensor, aten::fmod.Scalar], function: fmod, promote: common}
+  - op: [aten::fmod.Tensor, aten::fmod.Scalar]
+    node: Mod
+    inputs: [self, other]
+    attributes: {fmod: 1}
+    promote: common
   - {op: [aten::remainder.Tensor, aten::remainder.Scalar, aten::remainder.Scalar_Tensor], function: remainder}
   - {op: &pow [aten::pow.Tensor_Tensor, aten::pow.Tensor_Scalar, aten::pow.Scalar], function: pow}
   - {op: *pow, function: complex_pow, complex: true}

@@ -59,37 +59,6 @@ Value floor_quotient(Value a, Value b) {
   return (known_positive(b) ? quotient : aten::where(y == 0, x / y, quotient)).to(dtype);
 }
 
-// ONNX Runtime raises integers to a power in float64, so these multiply instead.
-
-Value constant_power(Value base, int64_t exponent) {
-  if (exponent == 0) return filled_like(base, 1);
-  if (exponent == 1) return base;
-  const Value root = constant_power(base, exponent / 2);
-  return exponent % 2 == 0 ? root * root : root * root * base;
-}
-
-/// The powers of an even base wrap round to zero from the 64th on, so a table holds them all.
-Value power_of_even(int64_t base, Value exponent) {
-  Ints table{0};
-  uint64_t power = 1;
-  for (int i = 0; i <= 64; ++i, power *= static_cast<uint64_t>(base)) {
-    table.push_back(static_cast<int64_t>(power));
-  }
-  return onnx::Gather(table, aten::clamp(exponent.to(DType::int64), -1, 64) + 1);
-}
-
-Value integer_power(Value base, Value exponent) {
-  const Shape shape = broadcast(base.shape(), exponent.shape());
-  const Value result = loop(
-      none, {filled(shape, 1, base.dtype()), base, aten::abs(exponent.to(DType::int64))},
-      [](Value /*index*/, const ValueList& state) -> ValueList {
-        const Value factor = aten::where(state[2] % 2 == 1, state[1], 1);
-        return {state[0] * factor, state[1] * state[1], onnx::Div(state[2], 2)};
-      },
-      [](const ValueList& state) { return aten::any(state[2] > 0); })[0];
-  return aten::where((exponent < 0) & (aten::abs(base) != 1), 0, result);
-}
-
 }  // namespace
 
 OPWEAVE_TRANSLATION(add) {
@@ -126,14 +95,6 @@ OPWEAVE_TRANSLATION(trunc_divide) {
   return aten::trunc(combine(onnx::Div, a, b, dtype));
 }
 
-OPWEAVE_TRANSLATION(fmod) {
-  const Value a = ctx.tensor("self");
-  const Value b = ctx.tensor("other");
-  if (is_real_floating(a)) return onnx::Mod(a, b, "fmod"_a = 1);
-  // With fmod set, ONNX Runtime rounds integers to float64.
-  return a - onnx::Div(a, b) * b;
-}
-
 OPWEAVE_TRANSLATION(remainder) {
   const Value divisor = ctx.argument("other");
   const DType dtype = result_type({ctx.argument("self"), divisor});
@@ -150,20 +111,11 @@ OPWEAVE_TRANSLATION(pow) {
   const DType dtype = result_type({base, exponent});
   const Value x = base.to(dtype);
   if (exponent.is(1)) return x;
-  if (is_floating(dtype)) {
-    if (exponent.is(0.5)) return aten::sqrt(x);
-    if (exponent.is(-0.5)) return aten::rsqrt(x);
-    if (exponent.is(-1)) return aten::reciprocal(x);
-    return combine(onnx::Pow, base, exponent, dtype);
-  }
   if (dtype == DType::boolean) return x | ~exponent.to(dtype);
-  if (exponent.is_number() && exponent.is_constant() && exponent.to_int() >= 0) {
-    return constant_power(x, exponent.to_int());
-  }
-  if (base.is_number() && base.is_constant() && base.to_int() % 2 == 0) {
-    return power_of_even(base.to_int(), exponent.to(dtype)).to(dtype);
-  }
-  return integer_power(x, exponent.to(dtype));
+  if (exponent.is(0.5)) return aten::sqrt(x);
+  if (exponent.is(-0.5)) return aten::rsqrt(x);
+  if (exponent.is(-1) && is_floating(dtype)) return aten::reciprocal(x);
+  return combine(onnx::Pow, base, exponent, dtype);
 }
 
 OPWEAVE_TRANSLATION(float_power) {

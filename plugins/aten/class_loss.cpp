@@ -148,3 +148,16 @@ OPWEAVE_TRANSLATION(ctc_loss) {
   }
   return reduce_losses(ctx, given.rank() == 2 ? aten::squeeze(losses, 0) : losses);
 }
+
+OPWEAVE_TRANSLATION(linear_cross_entropy) {
+  const Value logits =
+      aten::linear(ctx.tensor("input"), ctx.tensor("linear_weight"), ctx.optional("linear_bias"));
+  LossReduction reduction = LossReduction::none;
+  if (ctx.has("reduction"))
+    reduction = ctx.string("reduction") == "sum" ? LossReduction::sum : LossReduction::mean;
+  const Value loss = aten::cross_entropy_loss(
+      logits, ctx.tensor("target"), ctx.optional("weight"), static_cast<int>(reduction),
+      ctx.scalar("ignore_index"), ctx.optional("label_smoothing").value_or(0.0));
+  // The other results are gradients.
+  return ctx.has("reduction") ? Result{loss, none, none, none} : Result(loss);
+}

@@ -6,17 +6,6 @@ using namespace opweave::numeric;
 
 namespace {
 
-/// The row numbers with two of them exchanged.
-Value swapped(Value rows, Value first, Value second) {
-  return aten::where(rows == first, second, aten::where(rows == second, first, rows));
-}
-
-/// The place of the first True along the last axis, counted from 1; or 0.
-Value first_failure(Value failed) {
-  if (known_empty(failed)) return filled(leading(failed, 1), 0, DType::int32);
-  return aten::where(aten::any(failed, -1), aten::argmax(failed, -1) + 1, 0).to(DType::int32);
-}
-
 Result unpack_lu(Value packed, Value order) {
   const Size side = shorter_side(packed);
   const Value lower = aten::slice(packed, -1, 0, side);

@@ -42,6 +42,21 @@ inline Value take_rows(Value a, Value order) {
   return onnx::GatherElements(a, aten::expand(order, a.shape()), "axis"_a = a.axis(-2));
 }
 
+/// The row numbers with two of them exchanged.
+inline Value swapped(Value rows, Value first, Value second) {
+  return aten::where(rows == first, second, aten::where(rows == second, first, rows));
+}
+
+/// The place of the first True along the last axis, counted from 1; or 0.
+inline Value first_failure(Value failed) {
+  if (known_empty(failed)) return filled(leading(failed, 1), 0, DType::int32);
+  return aten::where(aten::any(failed, -1), aten::argmax(failed, -1) + 1, 0).to(DType::int32);
+}
+
+inline Value symmetric_from_lower(Value a) {
+  return aten::where(row_numbers(a) >= column_numbers(a), a, transposed(a));
+}
+
 struct LuFactors {
   /// U, with L below the diagonal.
   Value packed;

@@ -35,22 +35,13 @@ ValueList running(ValueList state, Axis axis, const Join& join) {
   return state;
 }
 
-Value running_product(Value x, Axis axis) {
-  if (is_complex(x)) {
-    const auto multiply = [](const ValueList& a, const ValueList& b) -> ValueList {
-      const Value product = make_complex(a[0], a[1]) * make_complex(b[0], b[1]);
-      return {product.real(), product.imag()};
-    };
-    const ValueList parts = running({x.real(), x.imag()}, axis, multiply);
-    return make_complex(parts[0], parts[1]);
-  }
-  const bool rounds = is_real_floating(x);
-  // A later stretch may overflow on its own, although a zero came before it.
-  const Value product = running({x}, axis, [&](const ValueList& a, const ValueList& b) {
-    return ValueList{rounds ? aten::where(a[0] == 0, 0, a[0] * b[0]) : a[0] * b[0]};
-  })[0];
-  // Only an element that is itself not finite turns that zero into NaN.
-  return rounds ? aten::where(product == 0, aten::cumsum(x * 0, axis), product) : product;
+Value complex_running_product(Value z, Axis axis) {
+  const auto multiply = [](const ValueList& a, const ValueList& b) -> ValueList {
+    const Value product = make_complex(a[0], a[1]) * make_complex(b[0], b[1]);
+    return {product.real(), product.imag()};
+  };
+  const ValueList parts = running({z.real(), z.imag()}, axis, multiply);
+  return make_complex(parts[0], parts[1]);
 }
 
 Result running_extreme(const Context& ctx, const Op& at_least_as_good) {
@@ -80,7 +71,7 @@ OPWEAVE_TRANSLATION(cumprod) {
   const Value x = ctx.tensor("self").to(ctx.dtype("dtype", accumulated(ctx.tensor("self"))));
   if (x.rank() == 0) return x;
   const Axis axis = ctx.axis("dim", x);
-  if (ctx.opset() < 26 || is_complex(x)) return running_product(widen(x), axis).to(x.dtype());
+  if (is_complex(x)) return complex_running_product(x, axis);
   return onnx::CumProd(widen(x), Value(axis).to(DType::int64)).to(x.dtype());
 }
 

@@ -88,10 +88,6 @@ Decomposition singular_values(Value a, bool full) {
           aten::slice(right * signs, -1, 0, full ? columns : side).to(dtype)};
 }
 
-Value symmetric_from_lower(Value a) {
-  return aten::where(row_numbers(a) >= column_numbers(a), a, transposed(a));
-}
-
 /// The decomposition of the op's matrix, and which singular values its tolerances let count.
 std::pair<Decomposition, Value> above_tolerance(const Context& ctx) {
   Value a = ctx.argument(0);

@@ -1,0 +1,62 @@
+import pytest
+import torch
+from kit import check
+from torch.nn import functional as F
+
+REDUCTIONS = ["none", "mean", "sum"]
+
+
+@pytest.mark.parametrize("reduction", REDUCTIONS)
+def test_losses(reduction):
+    def losses(x, y, classes):
+        r = {"reduction": reduction}
+        p, signs, weight = y.sigmoid(), y.sign(), torch.tensor([0.5, 1, 2, 3])
+        plain = F.l1_loss, F.mse_loss, F.smooth_l1_loss, F.huber_loss, F.soft_margin_loss
+        return [
+            *(loss(x, y, **r) for loss in plain),
+            F.binary_cross_entropy(p.round(), x.sigmoid(), weight, **r),
+            F.binary_cross_entropy_with_logits(x * 50, p, pos_weight=weight, **r),
+            F.kl_div(x, y.relu(), log_target=True, **r),
+            F.poisson_nll_loss(x, p * 3, full=True, **r),
+            F.hinge_embedding_loss(x, signs, **r),
+            F.margin_ranking_loss(x, p, signs, 0.2, **r),
+            F.cosine_embedding_loss(x, y, signs[:, 0], **r),
+            F.triplet_margin_loss(x, y, p, swap=True, **r),
+            F.nll_loss(x, classes, weight, ignore_index=1, **r),
+            F.cross_entropy(x, classes, weight, ignore_index=2, label_smoothing=0.1, **r),
+            F.cross_entropy(x, p, weight, label_smoothing=0.1, **r),
+            F.multi_margin_loss(x, classes, 2, weight=weight, **r),
+            F.multilabel_margin_loss(x, (p * 5).long() - 1, **r),
+        ]
+
+    def sample(count):
+        return torch.randn(count, 4), torch.randn(count, 4), torch.arange(count) % 4
+
+    check(losses, *sample(3), dynamic=[[0]] * 3, others=[sample(6)])
+
+
+def test_ctc():
+    def losses(scores, targets):
+        lengths = [7, 5, 2], [3, 0, 3]
+        joined = torch.cat([targets[0], targets[2]])
+        return [
+            F.ctc_loss(scores, targets, *lengths, reduction="none"),
+            F.ctc_loss(scores, joined, *lengths, zero_infinity=True),
+        ]
+
+    check(
+        losses, torch.randn(7, 3, 4).log_softmax(2), torch.tensor([[1, 1, 2], [3, 2, 1], [2, 3, 1]])
+    )
+
+
+@pytest.mark.parametrize("dynamic", [None, [[0], [0]]])
+def test_distances(dynamic):
+    def distances(x, y):
+        return [
+            *(torch.cdist(x, y, p) for p in (0, 1, 2, 3, torch.inf)),
+            *(torch.cdist(x, x), F.pdist(x), F.pairwise_distance(x, y[0]), x.dist(y[0])),
+            *(F.cosine_similarity(x, y[:1] * 0), x.T.cov(aweights=x[:, 0].abs()), x.T.corrcoef()),
+        ]
+
+    others = [(torch.randn(6, 3), torch.randn(30, 3))] if dynamic else []
+    check(distances, torch.randn(4, 3), torch.randn(5, 3), dynamic=dynamic, others=others)
