@@ -7,8 +7,8 @@ def numbers(*shape):
 
 
 def test_arithmetic_and_functions():
-    names = """abs angle sgn neg reciprocal sqrt rsqrt exp expm1 exp2 log log2 log1p sin cos tan sinh
-    cosh tanh sigmoid square conj isreal isfinite sum prod mean var norm"""
+    names = """abs angle sgn neg reciprocal sqrt rsqrt exp expm1 exp2 log log2 log1p sin cos tan
+    sinh cosh tanh sigmoid square conj isreal isfinite sum prod mean var norm"""
 
     def compute(z, x):
         return [

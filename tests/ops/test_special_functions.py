@@ -61,9 +61,9 @@ def test_accuracy(dtype):
 
 
 def test_poles_and_the_ends_of_domains():
-    names = """log1p expm1 erf erfc erfcx erfinv ndtr ndtri log_ndtr gammaln digamma logit entr sinc i0e
-    i1e bessel_j0 bessel_j1 bessel_y0 bessel_y1 modified_bessel_k0 scaled_modified_bessel_k1
-    spherical_bessel_j0 airy_ai exp2"""
+    names = """log1p expm1 erf erfc erfcx erfinv ndtr ndtri log_ndtr gammaln digamma logit
+    i0e i1e bessel_j0 bessel_j1 bessel_y0 bessel_y1 modified_bessel_k0 scaled_modified_bessel_k1
+    spherical_bessel_j0 airy_ai exp2 entr sinc"""
     x = torch.tensor([nan, inf, -inf, 0.0, -0.0, 1.0, -1.0, 2.0, -2.0, 0.5, -1.5])
     check(lambda x: [getattr(special, name)(x) for name in names.split()], x)
 
