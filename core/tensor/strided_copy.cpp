@@ -53,28 +53,43 @@ void copy_each(const std::byte* source, std::byte* destination, CopyAxis outer, 
   }
 }
 
+/// Transposes a square whose rows are whole cache lines. Rows of weights are often a power of two
+/// apart and so evict each other; going through a buffer touches each line only once.
+template <class T>
+void transpose_tile(const std::byte* source, int64_t source_step, std::byte* destination,
+                    int64_t destination_step) {
+  constexpr int64_t width = sizeof(T);
+  constexpr int64_t side = cache_line / width;
+  alignas(cache_line) std::byte tile[side * cache_line];
+  for (int64_t i = 0; i < side; i += Square<T>::side) {
+    for (int64_t j = 0; j < side; j += Square<T>::side) {
+      Square<T>::transpose(source + (i * source_step) + (j * width), source_step,
+                           tile + (j * cache_line) + (i * width), cache_line);
+    }
+  }
+  for (int64_t j = 0; j < side; ++j) {
+    std::memcpy(destination + (j * destination_step), tile + (j * cache_line), cache_line);
+  }
+}
+
 /// `outer` is contiguous in the source, and `inner` in the destination.
 template <class T>
 void transpose(const std::byte* source, std::byte* destination, CopyAxis outer, CopyAxis inner) {
   constexpr int64_t width = sizeof(T);
-  constexpr int64_t side = Square<T>::side;
-  // So few rows of the source that their cache lines last until all of each has been used.
-  constexpr int64_t band = 128;
+  constexpr int64_t side = cache_line / width;
+  constexpr int64_t band = 256;
   const int64_t rows = outer.count - (outer.count % side);
   const int64_t columns = inner.count - (inner.count % side);
   for (int64_t first = 0; first < columns; first += band) {
-    const int64_t last = std::min(first + band, columns);
     for (int64_t i = 0; i < rows; i += side) {
-      std::byte* to = destination + (i * outer.destination_step);
-      // The hardware does not foresee the jumps from row to row.
-      for (int64_t ahead = 2 * side; ahead < 3 * side && i + ahead < rows; ++ahead) {
-        for (int64_t at = first * width; at < last * width; at += cache_line) {
-          __builtin_prefetch(to + (ahead * outer.destination_step) + at, 1);
+      for (int64_t j = first; j < std::min(first + band, columns); j += side) {
+        std::byte* to = destination + (i * outer.destination_step) + (j * width);
+        // The hardware does not foresee the jumps from row to row.
+        for (int64_t ahead = side; ahead < 2 * side && i + ahead < rows; ++ahead) {
+          __builtin_prefetch(to + (ahead * outer.destination_step), 1);
         }
-      }
-      for (int64_t j = first; j < last; j += side) {
-        Square<T>::transpose(source + (i * width) + (j * inner.source_step), inner.source_step,
-                             to + (j * width), outer.destination_step);
+        transpose_tile<T>(source + (i * width) + (j * inner.source_step), inner.source_step, to,
+                          outer.destination_step);
       }
     }
   }

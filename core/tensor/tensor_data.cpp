@@ -1,9 +1,9 @@
 #include "core/tensor/tensor_data.hpp"
 
 #include <algorithm>
-#include <cstdlib>
-#include <cstring>
+#include <bit>
 
+#include "core/tensor/buffer.hpp"
 #include "core/tensor/elements.hpp"
 #include "core/tensor/strided_copy.hpp"
 
@@ -31,8 +31,8 @@ class WindowedCopy {
     int64_t rows = outer.count;
     if (reach(axes) > window_bytes) {
       rows = 1 + ((window_bytes - row) / outer.source_step);
-      // Whole vectors for a transpose.
-      if (rows > 16) rows -= rows % 16;
+      // A transpose wants whole cache lines.
+      rows = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(rows)));
     }
     for (int64_t i = 0; i < outer.count; i += rows) {
       axes[0].count = std::min(rows, outer.count - i);
@@ -43,7 +43,7 @@ class WindowedCopy {
   }
 
  private:
-  static constexpr int64_t window_bytes = 512 << 10;
+  static constexpr int64_t window_bytes = 2 << 20;
   /// Skipping more than this is worth another read.
   static constexpr int64_t widest_gap = 8 << 10;
 
@@ -54,15 +54,14 @@ class WindowedCopy {
   }
 
   void copy_window(int64_t start, std::byte* destination, std::span<const CopyAxis> axes) {
-    const auto bytes = static_cast<size_t>(reach(axes));
-    if (window_.size() < bytes) window_.resize(bytes);
-    blob_.read(static_cast<uint64_t>(start), std::span(window_).first(bytes));
-    strided_copy(window_.data(), destination, axes, static_cast<size_t>(width_));
+    const std::span<std::byte> window = window_.get(static_cast<size_t>(reach(axes)));
+    blob_.read(static_cast<uint64_t>(start), window);
+    strided_copy(window.data(), destination, axes, static_cast<size_t>(width_));
   }
 
   const Blob& blob_;
   int64_t width_;
-  std::vector<std::byte> window_;
+  Buffer window_;
 };
 
 template <class T>

@@ -15,6 +15,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr uint64_t large_bytes = 1 << 30;
+
 fs::path folder_of(const fs::path& path) {
   return path.has_parent_path() ? path.parent_path() : ".";
 }
@@ -22,6 +24,15 @@ fs::path folder_of(const fs::path& path) {
 fs::path unused_name_in(const fs::path& folder) {
   std::random_device random;
   return folder / fmt::format(".opweave-{:08x}{:08x}.tmp", random(), random());
+}
+
+/// Lets a large file take over the cached pages of the one that it will replace, as it would if it
+/// were written over it. Otherwise it pushes other files out of the cache, such as the input.
+void drop_from_cache([[maybe_unused]] const fs::path& path) {
+#ifdef POSIX_FADV_DONTNEED
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (file.is_open()) ::posix_fadvise(file.get(), 0, 0, POSIX_FADV_DONTNEED);
+#endif
 }
 
 const char* advice(int code) {
@@ -56,7 +67,10 @@ PendingFile::PendingFile(fs::path path, uint64_t size) : path_(std::move(path)) 
   const fs::path folder = is_stream_ ? fs::temp_directory_path(error) : folder_of(target_);
   if (error) fail(error.value());
   open_in(folder);
-  if (exists && !is_stream_) ::fchmod(file_.get(), earlier.st_mode & 0777);
+  if (exists && !is_stream_) {
+    ::fchmod(file_.get(), earlier.st_mode & 0777);
+    if (size >= large_bytes) drop_from_cache(target_);
+  }
   try {
     reserve(size);
   } catch (...) {

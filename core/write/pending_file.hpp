@@ -21,7 +21,6 @@ class PendingFile {
 
   /// Whether the path is a device or a pipe, which is written to and not replaced.
   bool is_stream() const { return is_stream_; }
-  /// May be called from several threads at once.
   void write(uint64_t position, std::span<const std::byte> bytes) const;
   void publish();
   /// Publishes `companion` and then this file; or, on failure, neither.

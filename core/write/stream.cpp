@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <atomic>
 #include <future>
+#include <mutex>
 
+#include "core/tensor/buffer.hpp"
 #include "core/tensor/views.hpp"
 
 namespace opweave::core {
@@ -73,7 +75,7 @@ void split(Piece piece, std::vector<Piece>& pieces) {
 /// Writes pieces through a buffer of its own.
 class Worker {
  public:
-  explicit Worker(const Sink& sink) : sink_(sink) {}
+  Worker(const Sink& sink, std::mutex& turn) : sink_(sink), turn_(turn) {}
 
   void write(const Piece& piece) {
     const TensorData& whole = piece.part->data;
@@ -82,6 +84,8 @@ class Worker {
     const size_t outer_axes = first_unbroken_axis(shape, whole);
     const uint64_t stretch = stretch_bytes(shape, whole);
     const std::span<const std::byte> bytes = load(piece.view);
+    // The system takes writes to a file one at a time, and makes the other writer spin.
+    const std::scoped_lock lock(turn_);
     for (uint64_t done = 0; done < bytes.size(); done += stretch) {
       auto index = static_cast<int64_t>(done / stretch);
       int64_t element = 0;
@@ -100,14 +104,15 @@ class Worker {
       const size_t start = static_cast<size_t>(view.offset) * element_size(view.dtype);
       return {view.blob->address() + start, size};
     }
-    // Pages that are never touched cost nothing.
-    if (!buffer_) buffer_ = std::make_unique_for_overwrite<std::byte[]>(rearrange_bytes);
-    view.copy_to(buffer_.get());
-    return {buffer_.get(), size};
+    const std::span<std::byte> bytes =
+        buffer_.get(size <= copy_bytes ? copy_bytes : rearrange_bytes);
+    view.copy_to(bytes.data());
+    return bytes.first(size);
   }
 
   const Sink& sink_;
-  std::unique_ptr<std::byte[]> buffer_;
+  std::mutex& turn_;
+  Buffer buffer_;
 };
 
 }  // namespace
@@ -117,11 +122,12 @@ void stream_file(const FilePlan& plan, const Sink& sink,
   std::vector<Piece> pieces;
   for (const FilePlan::Part& part : plan.parts) split({&part, part.data, part.position}, pieces);
 
+  std::mutex turn;
   std::atomic<size_t> next = 0;
   std::atomic<uint64_t> done = 0;
   const auto work = [&](bool reports) {
     try {
-      Worker worker(sink);
+      Worker worker(sink, turn);
       for (size_t i = next++; i < pieces.size(); i = next++) {
         worker.write(pieces[i]);
         done += pieces[i].view.byte_count();
@@ -132,7 +138,7 @@ void stream_file(const FilePlan& plan, const Sink& sink,
       throw;
     }
   };
-  // The system takes writes to a file one at a time, so one thread prepares while the other writes.
+  // One thread prepares a piece while the other writes.
   std::future<void> second;
   if (plan.size >= second_thread_from) second = std::async(std::launch::async, work, false);
   work(true);

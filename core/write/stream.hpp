@@ -5,7 +5,7 @@
 
 namespace opweave::core {
 
-/// Stores bytes at a position. Is called from two threads at once, in no particular order.
+/// Stores bytes at a position. Is called by two threads in turn, in no particular order.
 using Sink = std::function<void(uint64_t position, std::span<const std::byte> bytes)>;
 
 /// Passes all of `plan` to `sink`, then verifies every blob that it read. `progress` gets the count
