@@ -1,0 +1,8 @@
+#include "core/registry/manifest.hpp"
+#include "tests/fuzz/fuzzer.hpp"
+
+void opweave::core::parse(const std::string& input) {
+  Manifest manifest;
+  std::vector<Problem> problems;
+  parse_manifest(input, manifest_file, manifest, problems);
+}
