@@ -1,0 +1,120 @@
+// The ONNX graph while it grows. It only ever appends, so any attempt can be undone.
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+
+#include "core/graph/value.hpp"
+
+namespace opweave::core {
+
+class Builder {
+ public:
+  /// Where a size can be read at run time.
+  struct Source {
+    TensorId tensor = no_tensor;
+    /// Absent if the tensor's one element is the size.
+    std::optional<int64_t> axis = {};
+  };
+  struct Mark {
+    size_t depth, nodes, tensors, memos, sources;
+  };
+
+  explicit Builder(Model& model);
+
+  Model& model() { return model_; }
+  const Model& model() const { return model_; }
+  Sizes& sizes() { return model_.sizes; }
+  const Type& type(TensorId id) const { return model_[id].type; }
+
+  /// A tensor of the graph being built, for a node to compute.
+  TensorId add_tensor(Type type);
+  TensorId add_input(Type type);
+  /// Equal constants are one tensor.
+  TensorId add_constant(std::shared_ptr<const TensorData> data);
+  TensorId add_weight(std::shared_ptr<const TensorData> data, std::string name);
+  /// An int64 tensor of rank 0 or 1 with these contents. Unless they are static it is pending: no
+  /// node computes it until one needs it.
+  TensorId add_sizes(const Shape& contents, bool is_vector = true);
+  void set_type(TensorId id, Type type);
+
+  bool is_pending(TensorId id) const { return facts(id).contents.has_value(); }
+  /// Null unless the tensor's contents are fixed when the model is written.
+  const TensorData* constant(TensorId id) const;
+  /// Of a short int64 tensor of rank 0 or 1.
+  std::optional<Shape> contents(TensorId id) const;
+  /// Whether the graph being built can use the tensor.
+  bool is_visible(TensorId id) const;
+
+  /// The node that computes a tensor, as it was asked for in the spelling of opset 26; or null.
+  const Node* origin(TensorId id) const { return facts(id).origin.get(); }
+  void set_origin(const Node& node);
+
+  /// Throws Declined if an input is not visible.
+  void append(Node node);
+
+  /// Tensors noted under a key, which are forgotten when they stop being visible.
+  const std::vector<TensorId>* recall(const std::string& key) const;
+  void remember(std::string key, std::vector<TensorId> tensors);
+
+  const Source* source(Size size) const;
+  /// The first source of a size stands.
+  void add_source(Size size, Source source);
+
+  Mark mark() const;
+  /// Also abandons the subgraphs begun since.
+  void roll_back(const Mark& mark);
+
+  /// The main graph has depth 1.
+  size_t depth() const { return open_.size(); }
+  void begin_subgraph();
+  /// Ends the innermost graph; at last, the main one.
+  Graph end_graph(std::vector<TensorId> outputs);
+  /// Whether a node of the innermost graph computes the tensor.
+  bool is_computed_here(TensorId id) const;
+
+ private:
+  static constexpr uint32_t everywhere = 0;
+  static constexpr uint32_t nowhere = UINT32_MAX;
+
+  struct Facts {
+    uint32_t scope = everywhere;
+    bool is_input = false;
+    std::optional<Shape> contents = {};
+    std::shared_ptr<const Node> origin = {};
+  };
+  struct OpenGraph {
+    Graph graph;
+    uint32_t scope;
+    Mark start;
+  };
+
+  const Facts& facts(TensorId id) const { return facts_[static_cast<size_t>(id)]; }
+  Facts& facts(TensorId id) { return facts_[static_cast<size_t>(id)]; }
+  TensorId add(Tensor tensor, uint32_t scope);
+  void forget_since(const Mark& mark);
+
+  Model& model_;
+  std::deque<Facts> facts_;
+  std::vector<OpenGraph> open_;
+  uint32_t scope_count_ = 0;
+  std::unordered_map<std::string, TensorId> constants_;
+  std::map<std::pair<bool, Shape>, TensorId> size_tensors_;
+  std::unordered_map<std::string, std::vector<TensorId>> memos_;
+  std::vector<const std::string*> memo_log_;
+  std::map<Size, Source> sources_;
+  std::vector<Size> source_log_;
+};
+
+/// Appends the bytes of plain values, to make keys.
+template <class T>
+void append_bytes(std::string& key, std::span<const T> values) {
+  const size_t count = values.size();
+  key.append(reinterpret_cast<const char*>(&count), sizeof count);
+  if (count > 0) key.append(reinterpret_cast<const char*>(values.data()), values.size_bytes());
+}
+
+/// Equal for tensors of equal type and contents.
+std::string key_of(const TensorData& data);
+
+}  // namespace opweave::core

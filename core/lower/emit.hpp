@@ -1,0 +1,26 @@
+// Putting ONNX nodes into the graph, fitted to the opset and the target.
+#pragma once
+
+#include "core/lower/lowering.hpp"
+
+namespace opweave::core {
+
+enum class Spelling : uint8_t {
+  /// As in opset 26. The node may be simplified, folded, shared or rewritten.
+  newest,
+  /// As in opset 26, but there must be a node: it is only rewritten if it cannot pass.
+  verbatim,
+  /// As in the opset being written. The node passes as it is, or not at all.
+  exact
+};
+
+/// `node.outputs` says only how many there are. Throws Declined, having perhaps emitted other nodes.
+std::vector<TensorId> emit(Lowering& lowering, Node node, Spelling spelling = Spelling::newest);
+/// A standard node of one output.
+TensorId emit(Lowering& lowering, const char* op, std::vector<TensorId> inputs,
+              std::vector<Attribute> attributes = {});
+
+/// Ends the innermost graph. Each output becomes a tensor of its own that a node there computes.
+Graph end_graph(Lowering& lowering, const Values& outputs);
+
+}  // namespace opweave::core

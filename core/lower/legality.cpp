@@ -1,0 +1,178 @@
+#include "core/lower/legality.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/lower/conditions.hpp"
+
+namespace opweave::core {
+namespace {
+
+using Obstacle = std::optional<std::string>;
+
+Value value_of_tensor(const Lowering& lowering, TensorId id) {
+  if (id == no_tensor) return {};
+  return Value::held_in(lowering.model[id].type.is_sequence ? Value::Kind::sequence : Value::Kind::tensor, id);
+}
+
+Value value_of_attribute(Lowering& lowering, const Attribute::Value& attribute) {
+  const auto* data = std::get_if<std::shared_ptr<const TensorData>>(&attribute);
+  return data != nullptr ? Value(lowering.builder.add_constant(*data)) : value_of(attribute);
+}
+
+// What a target's condition means by `name`; None if the node has no such thing.
+Value part_of(Lowering& lowering, const OnnxSchema& schema, const Node& node, const std::vector<Type>& outputs,
+              const std::string& name) {
+  std::optional<size_t> position = position_in_name(name);
+  if (position && name.starts_with("output")) return *position < outputs.size() ? Value(outputs[*position].dtype) : Value();
+  if (const auto input = std::ranges::find(schema.inputs, name, &OnnxSchema::Formal::name); input != schema.inputs.end()) {
+    position = input - schema.inputs.begin();
+  }
+  if (position) return *position < node.inputs.size() ? value_of_tensor(lowering, node.inputs[*position]) : Value();
+  if (const auto given = std::ranges::find(node.attributes, name, &Attribute::name); given != node.attributes.end()) {
+    return value_of_attribute(lowering, given->value);
+  }
+  // A convolution may leave its kernel's shape to its weight.
+  if (name == "kernel_shape" && node.inputs.size() > 1) {
+    const std::optional<Shape>& weight = lowering.model[node.inputs[1]].type.shape;
+    if (weight && weight->size() > 2) return Shape(weight->begin() + 2, weight->end());
+  }
+  const OnnxSchema::AttributeSpec* spec = schema.attribute(name);
+  return spec != nullptr && spec->default_value ? value_of(*spec->default_value) : Value();
+}
+
+Obstacle find_target_obstacle(Lowering& lowering, const OnnxSchema& schema, const Node& node,
+                              const std::vector<Type>& outputs) {
+  const Target& target = lowering.target;
+  if (!target.allows(node.op)) return fmt::format("target '{}' does not allow {}", target.name, node.op);
+  for (const Selector& limit : target.limits) {
+    if (limit.ops[0] != node.op) continue;
+    for (const auto& [name, condition] : limit.when) {
+      const Value value = part_of(lowering, schema, node, outputs, name);
+      const bool is_about_absence = condition.negated && condition.negated->equals && condition.negated->equals->is_none();
+      if ((value.is_none() && !is_about_absence) || holds(lowering, condition, value)) continue;
+      return fmt::format("target '{}' does not allow {} with {} = {}", target.name, node.op, name, lowering.describe(value));
+    }
+  }
+  if (target.denied_dtypes == 0 && !target.max_rank) return std::nullopt;
+  std::vector<Type> types = outputs;
+  for (const TensorId id : node.inputs) {
+    if (id != no_tensor) types.push_back(lowering.model[id].type);
+  }
+  for (const Type& type : types) {
+    // Whether an int64 can be narrowed, or is one that ONNX demands, shows in the finished graph.
+    if (type.dtype != DType::int64 && target.denies(type.dtype)) {
+      return fmt::format("target '{}' does not allow {}", target.name, dtype_name(type.dtype));
+    }
+    if (type.shape && target.max_rank && std::ssize(*type.shape) > *target.max_rank) {
+      return fmt::format("target '{}' allows no rank above {}, and {} has one of {}", target.name,
+                         *target.max_rank, node.op, type.shape->size());
+    }
+  }
+  return std::nullopt;
+}
+
+Obstacle find_schema_obstacle(const Model& model, const OnnxSchema& schema, const Node& node,
+                              const std::vector<Type>& outputs) {
+  const auto at_opset = [&](const std::string& problem) {
+    return fmt::format("{} of opset {} {}", node.op, model.opset, problem);
+  };
+  const auto check_type = [&](const OnnxSchema::Formal* formal, const Type& type) -> Obstacle {
+    if (formal == nullptr) return at_opset("has fewer inputs or outputs");
+    if (type.dtype == DType::unknown || formal->accepts(type.dtype, type.is_sequence)) return std::nullopt;
+    return at_opset(fmt::format("takes no {}{} as '{}'", type.is_sequence ? "sequence of " : "", dtype_name(type.dtype), formal->name));
+  };
+  std::map<std::string_view, DType> variables;
+  for (size_t i = 0; i < std::max(node.inputs.size(), schema.inputs.size()); ++i) {
+    const OnnxSchema::Formal* formal = schema.input(i);
+    if (i >= node.inputs.size() || node.inputs[i] == no_tensor) {
+      if (formal != nullptr && (formal->is_optional || (formal->is_variadic && model.opset >= 11))) continue;
+      return at_opset(formal == nullptr ? "has fewer inputs" : "needs its input '" + formal->name + "'");
+    }
+    const Type& type = model[node.inputs[i]].type;
+    if (auto obstacle = check_type(formal, type)) return obstacle;
+    if (!formal->type_variable.empty() && variables.emplace(formal->type_variable, type.dtype).first->second != type.dtype) {
+      return at_opset("needs its inputs to have one dtype");
+    }
+  }
+  if (outputs.size() < schema.min_outputs) return at_opset("has more outputs");
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (auto obstacle = check_type(schema.output(i), outputs[i])) return obstacle;
+  }
+  for (const Attribute& attribute : node.attributes) {
+    const OnnxSchema::AttributeSpec* spec = schema.attribute(attribute.name);
+    if (spec == nullptr || static_cast<size_t>(spec->kind) != attribute.value.index()) {
+      return at_opset("has no such attribute '" + attribute.name + "'");
+    }
+  }
+  for (const OnnxSchema::AttributeSpec& spec : schema.attributes) {
+    if (spec.is_required && std::ranges::count(node.attributes, spec.name, &Attribute::name) == 0) {
+      return at_opset("needs the attribute '" + spec.name + "'");
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Obstacle find_obstacle(Lowering& lowering, const OnnxSchema& schema, const Node& node, const std::vector<Type>& outputs) {
+  if (auto obstacle = find_schema_obstacle(lowering.model, schema, node, outputs)) return obstacle;
+  return find_target_obstacle(lowering, schema, node, outputs);
+}
+
+Obstacle fit_to_opset(Lowering& lowering, Node& node, const std::vector<Type>& outputs) {
+  const int opset = lowering.model.opset;
+  const OnnxSchema* schema = find_onnx_schema(node.op, opset);
+  const OnnxSchema* newest = find_onnx_schema(node.op, newest_opset);
+  if (schema == nullptr || schema->is_deprecated) return fmt::format("opset {} has no {}", opset, node.op);
+  for (const OnnxSchema* step = newest; step != schema; step = find_onnx_schema(node.op, step->since - 1)) {
+    if (!lowering.registry.rows("onnx::" + node.op).compatible.contains(step->since)) {
+      return fmt::format("{} means something else before opset {}", node.op, step->since);
+    }
+  }
+  if (schema != newest) {
+    std::erase_if(node.attributes, [&](const Attribute& attribute) {
+      const OnnxSchema::AttributeSpec* spec = newest->attribute(attribute.name);
+      return schema->attribute(attribute.name) == nullptr && spec != nullptr && spec->default_value == attribute.value;
+    });
+    for (const OnnxSchema::AttributeSpec& old : schema->attributes) {
+      const OnnxSchema::AttributeSpec* spec = newest->attribute(old.name);
+      if (spec != nullptr && spec->default_value && spec->default_value != old.default_value &&
+          std::ranges::count(node.attributes, old.name, &Attribute::name) == 0) {
+        node.attributes.push_back({old.name, *spec->default_value});
+      }
+    }
+  }
+  return find_obstacle(lowering, *schema, node, outputs);
+}
+
+bool is_avoided(Lowering& lowering, const Node& node, const std::vector<Type>& outputs) {
+  const auto [first, last] = lowering.avoided.equal_range(node.op);
+  return std::any_of(first, last, [&](const auto& entry) {
+    const OnnxSchema& schema = *find_onnx_schema(node.op, newest_opset);
+    return std::ranges::all_of(entry.second->when, [&](const auto& condition) {
+      return holds(lowering, condition.second, part_of(lowering, schema, node, outputs, condition.first));
+    });
+  });
+}
+
+Call call_of(Lowering& lowering, const Node& node) {
+  Call call{lowering.registry.signature("onnx::" + node.op), {}, node.outputs.size()};
+  for (size_t i = 0; i < call.signature->parameters.size(); ++i) {
+    const Parameter& parameter = call.signature->parameters[i];
+    if (i >= call.signature->positional_count) {
+      const auto given = std::ranges::find(node.attributes, parameter.name, &Attribute::name);
+      call.arguments.push_back(given == node.attributes.end() ? *parameter.default_value : value_of_attribute(lowering, given->value));
+    } else if (parameter.is_list) {
+      Values rest;
+      for (size_t j = i; j < node.inputs.size(); ++j) rest.push_back(value_of_tensor(lowering, node.inputs[j]));
+      call.arguments.emplace_back(std::move(rest));
+    } else {
+      call.arguments.push_back(i < node.inputs.size() ? value_of_tensor(lowering, node.inputs[i]) : Value());
+    }
+  }
+  return call;
+}
+
+}  // namespace opweave::core

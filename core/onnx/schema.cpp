@@ -1,0 +1,245 @@
+#include "core/onnx/schema.hpp"
+
+#include <onnx/defs/schema.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "core/diagnostics/error.hpp"
+
+namespace opweave::core {
+namespace {
+
+using Kind = OnnxSchema::AttributeSpec::Kind;
+constexpr int64_t most_inferred_elements = 64;
+
+OnnxSchema::Formal convert(const onnx::OpSchema::FormalParameter& parameter) {
+  OnnxSchema::Formal formal{
+      .name = parameter.GetName(),
+      .type_variable = parameter.GetIsHomogeneous() ? parameter.GetTypeStr() : "",
+      .is_optional = parameter.GetOption() == onnx::OpSchema::Optional,
+      .is_variadic = parameter.GetOption() == onnx::OpSchema::Variadic};
+  for (const onnx::DataType name : parameter.GetTypes()) {
+    const onnx::TypeProto& type = onnx::Utils::DataTypeUtils::ToTypeProto(name);
+    if (type.has_tensor_type()) formal.tensor_dtypes |= 1ULL << type.tensor_type().elem_type();
+    if (type.has_sequence_type()) {
+      formal.sequence_dtypes |= 1ULL << type.sequence_type().elem_type().tensor_type().elem_type();
+    }
+  }
+  return formal;
+}
+
+OnnxSchema::AttributeSpec convert(const onnx::OpSchema::Attribute& attribute) {
+  const onnx::AttributeProto& given = attribute.default_value;
+  const auto spec = [&](Kind kind, std::optional<Attribute::Value> value = {}) {
+    if (!given.has_type()) value.reset();
+    return OnnxSchema::AttributeSpec{attribute.name, kind, attribute.required, std::move(value)};
+  };
+  switch (attribute.type) {
+    case onnx::AttributeProto::INT:
+      return spec(Kind::integer, given.i());
+    case onnx::AttributeProto::FLOAT:
+      return spec(Kind::real, given.f());
+    case onnx::AttributeProto::STRING:
+      return spec(Kind::string, given.s());
+    case onnx::AttributeProto::INTS:
+      return spec(Kind::integers, std::vector<int64_t>(given.ints().begin(), given.ints().end()));
+    case onnx::AttributeProto::FLOATS:
+      return spec(Kind::reals, std::vector<float>(given.floats().begin(), given.floats().end()));
+    case onnx::AttributeProto::STRINGS:
+      return spec(Kind::strings,
+                  std::vector<std::string>(given.strings().begin(), given.strings().end()));
+    case onnx::AttributeProto::TENSOR:
+      return spec(Kind::tensor);
+    case onnx::AttributeProto::GRAPH:
+      return spec(Kind::graph);
+    default:
+      return spec(Kind::other);
+  }
+}
+
+OnnxSchema convert(const onnx::OpSchema& definition) {
+  OnnxSchema schema;
+  schema.op = definition.Name();
+  schema.since = definition.SinceVersion();
+  schema.is_deprecated = definition.Deprecated();
+  schema.min_outputs = static_cast<size_t>(definition.min_output());
+  schema.definition = &definition;
+  for (const auto& input : definition.inputs()) schema.inputs.push_back(convert(input));
+  for (const auto& output : definition.outputs()) schema.outputs.push_back(convert(output));
+  for (const auto& entry : definition.attributes()) schema.attributes.push_back(convert(entry.second));
+  std::ranges::sort(schema.attributes, {}, &OnnxSchema::AttributeSpec::name);
+  return schema;
+}
+
+const OnnxSchema::Formal* formal_at(const std::vector<OnnxSchema::Formal>& all, size_t position) {
+  if (position < all.size()) return &all[position];
+  return !all.empty() && all.back().is_variadic ? &all.back() : nullptr;
+}
+
+void fill(onnx::TensorProto& proto, const TensorData& data) {
+  proto.set_data_type(static_cast<int32_t>(data.dtype));
+  for (const int64_t size : data.shape) proto.add_dims(size);
+  if (data.element_count() > most_inferred_elements) return;
+  const std::vector<std::byte> bytes = data.bytes();
+  proto.set_raw_data(std::string(reinterpret_cast<const char*>(bytes.data()), bytes.size()));
+}
+
+/// Shows ONNX one node. A symbolic size goes by its position in `symbols_`.
+class NodeInference final : public onnx::InferenceContext {
+ public:
+  NodeInference(const Node& node, const Model& model)
+      : node_(node), inputs_(node.inputs.size()), data_(node.inputs.size()), outputs_(node.outputs.size()) {
+    for (const Attribute& attribute : node.attributes) {
+      onnx::AttributeProto& proto = attributes_[attribute.name];
+      proto.set_name(attribute.name);
+      std::visit([&](const auto& value) { set(proto, value); }, attribute.value);
+    }
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      if (node.inputs[i] == no_tensor) continue;
+      const Tensor& tensor = model[node.inputs[i]];
+      describe(inputs_[i], tensor.type);
+      if (tensor.data && !tensor.is_weight && tensor.data->element_count() <= most_inferred_elements) {
+        fill(data_[i], *tensor.data);
+      }
+    }
+  }
+
+  Type result(size_t position, Sizes& sizes) const {
+    const onnx::TypeProto& proto = outputs_[position];
+    const bool is_sequence = proto.has_sequence_type();
+    const auto& tensor = (is_sequence ? proto.sequence_type().elem_type() : proto).tensor_type();
+    Type type{.dtype = static_cast<DType>(tensor.elem_type()), .is_sequence = is_sequence};
+    if (!tensor.has_shape()) return type;
+    Shape& shape = type.shape.emplace();
+    for (const auto& dim : tensor.shape().dim()) {
+      if (dim.has_dim_value() && dim.dim_value() >= 0) {
+        shape.emplace_back(dim.dim_value());
+      } else {
+        shape.push_back(dim.has_dim_param() ? symbols_.at(std::stoul(dim.dim_param())) : sizes.unknown());
+      }
+    }
+    return type;
+  }
+
+  const onnx::AttributeProto* getAttribute(const std::string& name) const override {
+    const auto found = attributes_.find(name);
+    return found == attributes_.end() ? nullptr : &found->second;
+  }
+  size_t getNumInputs() const override { return inputs_.size(); }
+  const onnx::TypeProto* getInputType(size_t index) const override {
+    return node_.inputs.at(index) == no_tensor ? nullptr : &inputs_[index];
+  }
+  const onnx::TensorProto* getInputData(size_t index) const override {
+    return data_.at(index).has_data_type() ? &data_[index] : nullptr;
+  }
+  size_t getNumOutputs() const override { return outputs_.size(); }
+  onnx::TypeProto* getOutputType(size_t index) override { return &outputs_.at(index); }
+  onnx::GraphInferencer* getGraphAttributeInferencer(const std::string& /*name*/) override {
+    return nullptr;
+  }
+  const onnx::SparseTensorProto* getInputSparseData(size_t /*index*/) const override { return nullptr; }
+  const onnx::TensorShapeProto* getSymbolicInput(size_t /*index*/) const override { return nullptr; }
+
+ private:
+  template <class T>
+  static void set(onnx::AttributeProto& proto, const T& value) {
+    if constexpr (std::is_same_v<T, int64_t>) {
+      proto.set_type(onnx::AttributeProto::INT);
+      proto.set_i(value);
+    } else if constexpr (std::is_same_v<T, float>) {
+      proto.set_type(onnx::AttributeProto::FLOAT);
+      proto.set_f(value);
+    } else if constexpr (std::is_same_v<T, std::string>) {
+      proto.set_type(onnx::AttributeProto::STRING);
+      proto.set_s(value);
+    } else if constexpr (std::is_same_v<T, std::vector<int64_t>>) {
+      proto.set_type(onnx::AttributeProto::INTS);
+      for (const int64_t item : value) proto.add_ints(item);
+    } else if constexpr (std::is_same_v<T, std::vector<float>>) {
+      proto.set_type(onnx::AttributeProto::FLOATS);
+      for (const float item : value) proto.add_floats(item);
+    } else if constexpr (std::is_same_v<T, std::vector<std::string>>) {
+      proto.set_type(onnx::AttributeProto::STRINGS);
+      for (const std::string& item : value) proto.add_strings(item);
+    } else if constexpr (std::is_same_v<T, std::shared_ptr<const TensorData>>) {
+      proto.set_type(onnx::AttributeProto::TENSOR);
+      fill(*proto.mutable_t(), *value);
+    }
+  }
+
+  void describe(onnx::TypeProto& proto, const Type& type) {
+    auto* tensor = (type.is_sequence ? proto.mutable_sequence_type()->mutable_elem_type() : &proto)
+                       ->mutable_tensor_type();
+    tensor->set_elem_type(static_cast<int32_t>(type.dtype));
+    if (!type.shape) return;
+    onnx::TensorShapeProto* shape = tensor->mutable_shape();
+    for (const Size size : *type.shape) {
+      if (size.is_static()) {
+        shape->add_dim()->set_dim_value(size.value());
+        continue;
+      }
+      const auto position = std::ranges::find(symbols_, size) - symbols_.begin();
+      if (std::cmp_equal(position, symbols_.size())) symbols_.push_back(size);
+      shape->add_dim()->set_dim_param(std::to_string(position));
+    }
+  }
+
+  const Node& node_;
+  std::map<std::string, onnx::AttributeProto> attributes_;
+  std::vector<onnx::TypeProto> inputs_;
+  std::vector<onnx::TensorProto> data_;
+  std::vector<onnx::TypeProto> outputs_;
+  Shape symbols_;
+};
+
+}  // namespace
+
+const OnnxSchema::Formal* OnnxSchema::input(size_t position) const {
+  return formal_at(inputs, position);
+}
+
+const OnnxSchema::Formal* OnnxSchema::output(size_t position) const {
+  return formal_at(outputs, position);
+}
+
+const OnnxSchema::AttributeSpec* OnnxSchema::attribute(std::string_view name) const {
+  const auto found = std::ranges::find(attributes, name, &AttributeSpec::name);
+  return found == attributes.end() ? nullptr : &*found;
+}
+
+const OnnxSchema* find_onnx_schema(std::string_view op, int opset) {
+  static std::mutex mutex;
+  static std::map<const onnx::OpSchema*, OnnxSchema> converted;
+  const onnx::OpSchema* definition = onnx::OpSchemaRegistry::Schema(std::string(op), opset, "");
+  if (definition == nullptr) return nullptr;
+  const std::scoped_lock lock(mutex);
+  auto found = converted.find(definition);
+  if (found == converted.end()) found = converted.emplace(definition, convert(*definition)).first;
+  return &found->second;
+}
+
+std::vector<std::string> onnx_op_names() {
+  std::vector<std::string> names;
+  for (const onnx::OpSchema& definition : onnx::OpSchemaRegistry::get_all_schemas()) {
+    if (definition.domain().empty()) names.push_back(definition.Name());
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+void load_onnx_schemas() { onnx::OpSchemaRegistry::Schema("Add", newest_opset, ""); }
+
+std::vector<Type> infer_with_onnx(const OnnxSchema& schema, const Node& node, Model& model) {
+  NodeInference inference(node, model);
+  try {
+    schema.definition->GetTypeAndShapeInferenceFunction()(inference);
+  } catch (const std::exception& error) {
+    throw Declined("ONNX rejects this " + node.op + " node: " + error.what());
+  }
+  std::vector<Type> types;
+  for (size_t i = 0; i < node.outputs.size(); ++i) types.push_back(inference.result(i, model.sizes));
+  return types;
+}
+
+}  // namespace opweave::core

@@ -1,0 +1,374 @@
+#include "core/registry/manifest.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "core/registry/yaml.hpp"
+#include "core/text/strings.hpp"
+
+namespace opweave::core {
+namespace {
+
+using Names = std::vector<std::string>;
+constexpr int newest_format = 1;
+
+[[noreturn]] void reject_key(const Yaml& key, const Names& known) {
+  const std::string near = suggestion(key.text(), known);
+  key.fail(fmt::format("unknown key '{}'{}", key.text(),
+                       near.empty() ? fmt::format("; the keys here are {}", fmt::join(known, ", ")) : near));
+}
+
+size_t choice(const Yaml& value, const Names& choices) {
+  const auto found = std::ranges::find(choices, value.text());
+  if (found == choices.end()) {
+    value.fail(fmt::format("'{}' is not one of: {}", value.text(), fmt::join(choices, ", ")));
+  }
+  return static_cast<size_t>(found - choices.begin());
+}
+
+uint64_t parse_dtypes(const Yaml& value) {
+  uint64_t bits = 0;
+  for (const Yaml& item : value.one_or_more()) {
+    Names known = {"floating", "integer", "complex"};
+    uint64_t found = 0;
+    for (int code = 1; code < detail::dtype_count; ++code) {
+      const auto dtype = static_cast<DType>(code);
+      const std::string& name = item.text();
+      known.emplace_back(dtype_name(dtype));
+      if (name == known.back() || (name == "floating" && is_floating(dtype)) ||
+          (name == "integer" && is_integer(dtype)) || (name == "complex" && is_complex(dtype))) {
+        found |= uint64_t{1} << code;
+      }
+    }
+    if (found == 0) item.fail("unknown dtype '" + item.text() + "'" + suggestion(item.text(), known));
+    bits |= found;
+  }
+  return bits;
+}
+
+Condition parse_condition(const Yaml& yaml) {
+  Condition condition;
+  if (yaml.kind != Yaml::Kind::map) {
+    condition.equals = yaml.literal();
+    return condition;
+  }
+  const auto nested = [](const Yaml& value) { return std::make_shared<Condition>(parse_condition(value)); };
+  for (const auto& [key, value] : yaml.entries()) {
+    if (key.text() == "in") {
+      for (const Yaml& item : value.items()) condition.any_of.push_back(parse_condition(item));
+      if (condition.any_of.empty()) value.fail("'in' needs at least one value");
+    } else if (key.text() == "not") {
+      condition.negated = nested(value);
+    } else if (key.text() == "rank") {
+      condition.rank = nested(value);
+    } else if (key.text() == "length") {
+      condition.length = nested(value);
+    } else if (key.text() == "min") {
+      condition.min = value.number();
+    } else if (key.text() == "max") {
+      condition.max = value.number();
+    } else if (key.text() == "dtype") {
+      condition.dtypes = parse_dtypes(value);
+    } else if (key.text() == "constant") {
+      condition.is_constant = value.boolean();
+    } else {
+      reject_key(key, {"in", "not", "min", "max", "dtype", "rank", "length", "constant"});
+    }
+  }
+  return condition;
+}
+
+Conditions parse_conditions(const Yaml& yaml) {
+  Conditions conditions;
+  for (const auto& [key, value] : yaml.entries()) conditions.emplace_back(key.text(), parse_condition(value));
+  return conditions;
+}
+
+bool parse_selector_key(const std::string& key, const Yaml& value, Selector& selector) {
+  if (key == "op") {
+    selector.ops = value.texts();
+    for (std::string& op : selector.ops) {
+      if (op.ends_with(".default")) op = without_overload(op);
+    }
+  } else if (key == "when") {
+    selector.when = parse_conditions(value);
+  } else if (key == "since" || key == "until") {
+    (key == "since" ? selector.since : selector.until) = value.integer();
+    if (selector.since > selector.until) value.fail("'since' is past 'until', so no opset is left");
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void parse_row_key(const std::string& key, const Yaml& value, Row& row) {
+  if (key == "node") row.node = value.text();
+  if (key == "formula") row.formula = parse_formula(value.text());
+  if (key == "function") row.function = value.text();
+  if (key == "inputs") row.inputs = value.texts();
+  if (key == "promote") row.promote = static_cast<Row::Promote>(1 + choice(value, {"common", "float"}));
+  if (key == "compute") row.computes_in_float32 = choice(value, {"float32"}) == 0;
+  if (key == "complex") row.complex = static_cast<Row::Complex>(choice(value, {"false", "true", "parts"}));
+  if (key == "compatible") row.compatible = value.integer();
+  if (key == "aliases") row.aliases = value.text();
+  if (key == "aliases_if") row.aliases_if = value.text();
+  if (key == "inverse") row.inverse = parse_formula(value.text());
+  if (key == "writes") row.writes = value.texts();
+  if (key == "match") row.match = parse_formula(value.text());
+  if (key == "class") row.module_class = value.text();
+  if (key == "parameters") row.parameters = value.texts();
+  if (key != "attributes") return;
+  for (const auto& [name, given] : value.entries()) {
+    const bool is_argument = given.scalar.starts_with('$');
+    row.attributes.emplace_back(
+        name.text(), is_argument ? Formula{.kind = Formula::Kind::name, .text = given.scalar.substr(1)}
+                                 : Formula{.literal = given.literal()});
+  }
+}
+
+Signature variables_of(const Formula& match) {
+  Signature variables;
+  variables.name = "pattern";
+  match.walk([&](const Formula& part) {
+    if (part.kind == Formula::Kind::name && !named_constant(part.text) && !variables.position(part.text)) {
+      variables.parameters.push_back({.name = part.text});
+    }
+  });
+  variables.positional_count = variables.parameters.size();
+  return variables;
+}
+
+/// `keys` starts with the one that is required.
+Row parse_row(const Yaml& yaml, const std::string& file, const Names& keys) {
+  Row row;
+  row.place = {file, yaml.line};
+  for (const auto& [key, value] : yaml.entries()) {
+    if (std::ranges::find(keys, key.text()) == keys.end()) reject_key(key, keys);
+    try {
+      if (!parse_selector_key(key.text(), value, row)) parse_row_key(key.text(), value, row);
+    } catch (const Error& error) {
+      value.fail(error.what());
+    }
+  }
+  if (row.ops.empty() && !row.match && row.module_class.empty()) yaml.fail("'" + keys[0] + "' is missing");
+  const bool forms[] = {!row.node.empty(), row.formula.has_value(), !row.function.empty(), row.compatible != 0};
+  const auto form_count = std::ranges::count(forms, true);
+  if (form_count > 1 || (form_count == 0 && !row.states_effects())) {
+    yaml.fail("a row needs exactly one of 'node', 'formula' and 'function'");
+  }
+  if (row.node.empty() && (row.inputs || !row.attributes.empty())) {
+    yaml.fail("'inputs' and 'attributes' go only with 'node'");
+  }
+  if (row.match) {
+    if (row.match->kind != Formula::Kind::call) yaml.fail("'match' must end in an op or an operator");
+    row.variables = variables_of(*row.match);
+  }
+  return row;
+}
+
+Selector parse_avoided(const Yaml& yaml, const std::string& file) {
+  Selector selector;
+  selector.place = {file, yaml.line};
+  for (const auto& [key, value] : yaml.entries()) {
+    if (!parse_selector_key(key.text(), value, selector)) reject_key(key, {"op", "when", "since", "until"});
+  }
+  if (selector.ops.empty()) yaml.fail("'op' is missing");
+  for (std::string& op : selector.ops) {
+    if (op.starts_with("onnx::")) op.erase(0, 6);
+  }
+  return selector;
+}
+
+void parse_target_key(const Yaml& key, const Yaml& value, const std::string& file, Target& target) {
+  const std::string& name = key.text();
+  if (name == "opset") {
+    target.opset = value.integer();
+  } else if (name == "ir_version") {
+    target.ir_version = value.integer();
+  } else if (name == "allow" || name == "deny") {
+    if (name == "allow" && !target.allow) target.allow.emplace();
+    for (const std::string& op : value.texts()) (name == "allow" ? *target.allow : target.deny).insert(op);
+  } else if (name == "limits") {
+    for (const auto& [op, conditions] : value.entries()) {
+      target.limits.push_back({.ops = {op.text()}, .when = parse_conditions(conditions), .place = {file, op.line}});
+    }
+  } else if (name == "avoid") {
+    for (const Yaml& item : value.items()) target.avoid.push_back(parse_avoided(item, file));
+  } else if (name == "extends") {
+    target.extends = value.text();
+  } else if (name == "deny_dtypes") {
+    target.denied_dtypes |= parse_dtypes(value);
+  } else if (name == "narrow_int64") {
+    target.narrows_int64 = value.boolean();
+  } else if (name == "max_rank") {
+    target.max_rank = value.integer();
+  } else if (name == "static_shapes") {
+    target.has_static_shapes = value.boolean();
+  } else {
+    reject_key(key, {"opset", "ir_version", "allow", "deny", "limits", "avoid", "extends",
+                     "deny_dtypes", "narrow_int64", "max_rank", "static_shapes"});
+  }
+}
+
+std::string plain_name(const Yaml& value) {
+  const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '-'; };
+  if (value.text().empty() || !std::ranges::all_of(value.text(), is_plain)) {
+    value.fail("'" + value.text() + "' must consist of letters, digits, '_' and '-'");
+  }
+  return value.text();
+}
+
+class FileParser {
+ public:
+  FileParser(const std::string& file, Manifest& manifest, std::vector<Problem>& problems)
+      : file_(file), manifest_(manifest), problems_(problems) {}
+
+  void parse(const std::string& text) {
+    attempt([&] {
+      const Yaml root = parse_yaml(text);
+      if (file_ == manifest_file) check_head(root);
+      for (const Yaml::Entry& entry : root.entries()) attempt([&] { parse_key(entry.key, entry.value); });
+    });
+  }
+
+ private:
+  void attempt(const std::function<void()>& work) {
+    try {
+      work();
+    } catch (const YamlError& error) {
+      problems_.push_back({{file_, std::max(error.line(), 1)}, error.what()});
+    }
+  }
+
+  void check_head(const Yaml& root) {
+    Names missing = {"format", "name", "version"};
+    for (const auto& [key, value] : root.entries()) {
+      std::erase(missing, key.text());
+      // Any other key may mean something else in another format, so this ends the reading.
+      if (key.text() == "format" && value.integer() != newest_format) {
+        value.fail(fmt::format("this manifest has format {}, and opweave " OPWEAVE_VERSION
+                               " reads format {}", value.integer(), newest_format));
+      }
+    }
+    for (const std::string& key : missing) problems_.push_back({{file_, 1}, "'" + key + "' is missing"});
+  }
+
+  void parse_rows(const Yaml& list, std::deque<Row>& rows, Names keys) {
+    keys.insert(keys.end(), {"since", "until", "node", "attributes", "formula", "function"});
+    for (const Yaml& item : list.items()) attempt([&] { rows.push_back(parse_row(item, file_, keys)); });
+  }
+
+  void add_signature(const Yaml& item) {
+    try {
+      manifest_.signatures.emplace_back(parse_signature(item.text()), Place{file_, item.line});
+    } catch (const Error& error) {
+      item.fail(error.what());
+    }
+  }
+
+  void parse_key(const Yaml& key, const Yaml& value) {
+    const std::string& name = key.text();
+    if (name == "signatures") {
+      for (const Yaml& item : value.items()) attempt([&] { add_signature(item); });
+    } else if (name == "ops") {
+      parse_rows(value, manifest_.ops,
+                 {"op", "when", "inputs", "compatible", "promote", "compute", "complex", "aliases",
+                  "aliases_if", "inverse", "writes"});
+    } else if (name == "patterns") {
+      parse_rows(value, manifest_.patterns, {"match", "when", "inputs"});
+    } else if (name == "modules") {
+      parse_rows(value, manifest_.modules, {"class", "parameters"});
+    } else if (name == "target") {
+      Target& target = manifest_.target ? *manifest_.target : manifest_.target.emplace();
+      if (target.place.line == 0) target.place = {file_, key.line};
+      for (const Yaml::Entry& entry : value.entries()) {
+        attempt([&] { parse_target_key(entry.key, entry.value, file_, target); });
+      }
+    } else if (file_ != manifest_file) {
+      reject_key(key, {"signatures", "ops", "patterns", "modules", "target"});
+    } else {
+      parse_head_key(key, value);
+    }
+  }
+
+  void parse_head_key(const Yaml& key, const Yaml& value) {
+    const std::string& name = key.text();
+    if (name == "name") {
+      manifest_.name = plain_name(value);
+    } else if (name == "version") {
+      manifest_.version = value.text();
+    } else if (name == "description") {
+      manifest_.description = value.text();
+    } else if (name == "library") {
+      manifest_.library = plain_name(value);
+    } else if (name == "priority") {
+      manifest_.priority = value.integer();
+    } else if (name == "domains") {
+      for (const auto& [domain, version] : value.entries()) manifest_.domains[domain.text()] = version.integer();
+    } else if (name == "include") {
+      for (const Yaml& item : value.one_or_more()) manifest_.includes.emplace_back(item.text(), Place{file_, item.line});
+    } else if (name != "format") {
+      reject_key(key, {"format", "name", "version", "description", "library", "priority", "domains",
+                       "include", "signatures", "ops", "patterns", "modules", "target"});
+    }
+  }
+
+  const std::string& file_;
+  Manifest& manifest_;
+  std::vector<Problem>& problems_;
+};
+
+}  // namespace
+
+void parse_manifest(const std::string& text, const std::string& file, Manifest& manifest,
+                    std::vector<Problem>& problems) {
+  FileParser(file, manifest, problems).parse(text);
+}
+
+Defaults parse_defaults(const std::string& text) {
+  Defaults defaults;
+  try {
+    const Yaml root = parse_yaml(text);
+    for (const auto& [key, value] : root.entries()) {
+      if (key.text() == "opset") defaults.opset = value.integer();
+      if (key.text() == "target") defaults.target = value.text();
+      if (key.text() == "plugins") defaults.plugins = value.texts();
+    }
+  } catch (const YamlError& error) {
+    throw Error(fmt::format("defaults.yaml:{}: {}", error.line(), error.what()));
+  }
+  return defaults;
+}
+
+std::optional<size_t> position_in_name(std::string_view name) {
+  const bool fits = !name.empty() && std::isdigit(static_cast<unsigned char>(name.back())) != 0 &&
+                    (name.substr(0, name.size() - 1) == "input" || name.substr(0, name.size() - 1) == "output");
+  return fits ? std::optional<size_t>(name.back() - '0') : std::nullopt;
+}
+
+bool Row::asks_library_about_aliasing() const {
+  return !aliases_if.empty() && aliases_if != "viewable" && aliases_if != "unchanged" &&
+         aliases_if != "unknown";
+}
+
+std::vector<std::string> Row::node_inputs(const Signature& signature) const {
+  if (inputs) return *inputs;
+  Names names;
+  for (const Parameter& parameter : signature.parameters) {
+    const bool is_absent = std::ranges::any_of(when, [&](const auto& entry) {
+      return entry.first == parameter.name && entry.second.equals && entry.second.equals->is_none();
+    });
+    const bool is_attribute = std::ranges::any_of(attributes, [&](const auto& entry) {
+      return entry.second.text == parameter.name;
+    });
+    // The variables of patterns and the arguments of modules have no types.
+    const bool is_input = ops.empty() ? !is_attribute : parameter.type == Parameter::Type::tensor;
+    if (is_input && !is_absent) names.push_back(parameter.name);
+  }
+  return names;
+}
+
+}  // namespace opweave::core

@@ -1,0 +1,155 @@
+// What a plugin's YAML files say. docs/manifest.md explains each key.
+#pragma once
+
+#include <deque>
+#include <filesystem>
+#include <set>
+
+#include "core/diagnostics/error.hpp"
+#include "core/registry/formula.hpp"
+#include "core/registry/signature.hpp"
+
+namespace opweave::core {
+
+class Plugin;
+
+/// A line of one of a plugin's files.
+struct Place {
+  /// Relative to the plugin's folder.
+  std::string file = {};
+  int line = 0;
+
+  std::string format() const { return file + ":" + std::to_string(line); }
+};
+
+struct Problem {
+  Place place;
+  std::string message;
+};
+
+/// Holds if every part that is set holds.
+struct Condition {
+  std::optional<Value> equals;
+  std::optional<double> min;
+  std::optional<double> max;
+  /// A bit for each DType.
+  std::optional<uint64_t> dtypes;
+  std::optional<bool> is_constant;
+  std::vector<Condition> any_of;
+  std::shared_ptr<const Condition> negated;
+  std::shared_ptr<const Condition> rank;
+  std::shared_ptr<const Condition> length;
+};
+
+/// By the name of the argument.
+using Conditions = std::vector<std::pair<std::string, Condition>>;
+
+/// The nodes that a row or an entry of a target is about.
+struct Selector {
+  std::vector<std::string> ops = {};
+  Conditions when = {};
+  int since = 0;
+  int until = std::numeric_limits<int>::max();
+  Place place;
+
+  bool covers(int opset) const { return since <= opset && opset <= until; }
+};
+
+/// An entry of `ops`, `patterns` or `modules`.
+struct Row : Selector {
+  enum class Promote : uint8_t { no, common, floating };
+  enum class Complex : uint8_t { declined, accepted, by_parts };
+
+  Plugin* plugin = nullptr;
+
+  // What it emits: at most one of these.
+  std::string node;
+  std::optional<Formula> formula;
+  std::string function;
+
+  std::optional<std::vector<std::string>> inputs;
+  /// Each is a literal, or the name of an argument.
+  std::vector<std::pair<std::string, Formula>> attributes;
+  Promote promote = Promote::no;
+  bool computes_in_float32 = false;
+  Complex complex = Complex::declined;
+  int compatible = 0;
+
+  std::string aliases;
+  std::string aliases_if;
+  std::optional<Formula> inverse;
+  std::vector<std::string> writes;
+
+  std::optional<Formula> match;
+  std::string module_class;
+  std::vector<std::string> parameters;
+  /// Of a pattern: its variables, as if they were an op's parameters.
+  Signature variables;
+
+  bool emits() const { return !node.empty() || formula || !function.empty(); }
+  bool states_effects() const {
+    return !aliases.empty() || !aliases_if.empty() || inverse || !writes.empty();
+  }
+  /// Whether `aliases_if` names a function of the library.
+  bool asks_library_about_aliasing() const;
+  /// The arguments that a `node` row passes as inputs.
+  std::vector<std::string> node_inputs(const Signature& signature) const;
+};
+
+/// The 1 of "input1" or "output1", by which a target's conditions may name a node's tensors.
+std::optional<size_t> position_in_name(std::string_view name);
+
+struct Target {
+  /// That of its plugin.
+  std::string name;
+  Place place;
+  std::optional<int> opset;
+  std::optional<int> ir_version;
+  std::optional<std::set<std::string, std::less<>>> allow;
+  std::set<std::string, std::less<>> deny;
+  /// Their `ops` are bare ONNX names.
+  std::vector<Selector> limits;
+  std::vector<Selector> avoid;
+  std::string extends;
+  uint64_t denied_dtypes = 0;
+  bool narrows_int64 = false;
+  std::optional<int> max_rank;
+  bool has_static_shapes = false;
+
+  bool allows(std::string_view op) const { return allow ? allow->contains(op) : !deny.contains(op); }
+  bool denies(DType dtype) const { return ((denied_dtypes >> static_cast<int>(dtype)) & 1) != 0; }
+};
+
+struct Manifest {
+  std::string name;
+  std::string version;
+  std::string description;
+  std::string library;
+  int priority = 10;
+  std::map<std::string, int, std::less<>> domains;
+  std::vector<std::pair<std::string, Place>> includes;
+
+  // These grow as included files are read, and keep their items where they are.
+  std::deque<std::pair<Signature, Place>> signatures;
+  std::deque<Row> ops;
+  std::deque<Row> patterns;
+  std::deque<Row> modules;
+  std::optional<Target> target;
+};
+
+inline constexpr const char* manifest_file = "plugin.yaml";
+
+/// Adds one file to `manifest`: plugin.yaml, or one that it includes. An entry with a problem is
+/// left out, so that one reading finds them all.
+void parse_manifest(const std::string& text, const std::string& file, Manifest& manifest,
+                    std::vector<Problem>& problems);
+
+/// What every conversion starts from.
+struct Defaults {
+  int opset = 0;
+  std::string target;
+  std::vector<std::string> plugins;
+};
+Defaults parse_defaults(const std::string& text);
+
+}  // namespace opweave::core

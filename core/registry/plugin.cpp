@@ -1,0 +1,149 @@
+#include "core/registry/plugin.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <fstream>
+
+#include "core/registry/library.hpp"
+#include "core/text/strings.hpp"
+
+namespace opweave::core {
+namespace fs = std::filesystem;
+namespace {
+
+constexpr uintmax_t largest_file = uintmax_t{16} << 20;
+
+bool is_name_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
+
+// Whether a file has entries that no op's name leads to.
+bool is_needed_at_once(std::string_view text) {
+  const auto has = [&](std::string_view word) { return text.find(word) != std::string_view::npos; };
+  return has("patterns:") || has("modules:") || has("target:") || has("\"*\"") || has("'*'");
+}
+
+}  // namespace
+
+std::string read_text_file(const fs::path& path) {
+  std::error_code error;
+  const uintmax_t size = fs::file_size(path, error);
+  if (error) throw Error(fmt::format("cannot read {}: {}", path.string(), error.message()));
+  if (size > largest_file) throw Error(path.string() + " is larger than the limit of 16 MiB");
+  std::string text(size, '\0');
+  if (!std::ifstream(path, std::ios::binary).read(text.data(), static_cast<std::streamsize>(size))) {
+    throw Error("cannot read " + path.string());
+  }
+  return text;
+}
+
+Plugin::Plugin(fs::path folder) : folder_(std::move(folder)) {
+  manifest_.name = folder_.filename().string();
+  try {
+    parse(read_text_file(folder_ / manifest_file), manifest_file);
+  } catch (const Error& error) {
+    problems_.push_back({{manifest_file, 1}, error.what()});
+  }
+  for (const auto& [pattern, place] : manifest_.includes) {
+    try {
+      include(pattern, place);
+    } catch (const Error& error) {
+      problems_.push_back({place, error.what()});
+    }
+  }
+  if (manifest_.target) manifest_.target->name = manifest_.name;
+}
+
+Plugin::Plugin(const MemoryPlugin& plugin) : load_(plugin.load) {
+  parse(plugin.manifest, manifest_file);
+}
+
+void Plugin::include(const std::string& pattern, const Place& place) {
+  const fs::path relative = fs::path(pattern).lexically_normal();
+  if (relative.empty() || relative.is_absolute() || *relative.begin() == "..") {
+    throw Error("'" + pattern + "' is outside the plugin's folder");
+  }
+  std::set<std::string> names;
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(folder_ / relative.parent_path(), ignored)) {
+    const std::string name = entry.path().filename().string();
+    if (!name.starts_with('.') && matches_glob(relative.filename().string(), name)) {
+      names.insert((relative.parent_path() / name).generic_string());
+    }
+  }
+  if (names.empty()) problems_.push_back({place, "no file matches '" + pattern + "'"});
+  for (const std::string& name : names) {
+    if (name == manifest_file || std::ranges::count(files_, name, &File::name) > 0) continue;
+    File& file = files_.emplace_back(name, read_text_file(folder_ / name));
+    if (is_needed_at_once(file.text)) parse(file);
+  }
+}
+
+void Plugin::parse(const std::string& text, const std::string& file) {
+  parse_manifest(text, file, manifest_, problems_);
+  for (std::deque<Row>* rows : {&manifest_.ops, &manifest_.patterns, &manifest_.modules}) {
+    for (auto row = rows->rbegin(); row != rows->rend() && row->plugin == nullptr; ++row) row->plugin = this;
+  }
+}
+
+void Plugin::parse(File& file) {
+  if (!std::exchange(file.is_parsed, true)) parse(file.text, file.name);
+}
+
+void Plugin::read_all() {
+  for (File& file : files_) parse(file);
+}
+
+// Parsing YAML is most of what starting costs, while finding `space::name` in text is nearly free.
+void Plugin::index_mentions() {
+  mentions_.emplace();
+  for (File& file : files_) {
+    const std::string_view text = file.text;
+    for (size_t at = text.find("::"); at != std::string_view::npos; at = text.find("::", at + 2)) {
+      size_t start = at;
+      size_t end = at + 2;
+      while (start > 0 && is_name_character(text[start - 1])) --start;
+      while (end < text.size() && is_name_character(text[end])) ++end;
+      const std::string_view op = text.substr(start, end - start);
+      const bool is_node_in_formula = op.starts_with("onnx::") && text.substr(end).starts_with('(');
+      if (!is_node_in_formula) mentions_->emplace(op, &file);
+    }
+  }
+}
+
+void Plugin::read_about(std::string_view op) {
+  if (!mentions_) index_mentions();
+  const auto [first, last] = mentions_->equal_range(op);
+  for (auto entry = first; entry != last; ++entry) parse(*entry->second);
+}
+
+std::string Plugin::format_problems() const {
+  std::string text;
+  for (const Problem& problem : problems_) {
+    text += fmt::format("{}{}: {}", text.empty() ? "" : "\n  ",
+                        (folder_ / problem.place.format()).string(), problem.message);
+  }
+  return text;
+}
+
+const Translations& Plugin::translations() {
+  if (!translations_) {
+    translations_ = load_ ? collect_translations(name(), load_)
+                          : open_library(name(), folder_, manifest_.library);
+  }
+  return *translations_;
+}
+
+const Translation& Plugin::translation(const std::string& name) {
+  if (!has_library()) {
+    throw Error(fmt::format("plugin '{}' names the function '{}' but no 'library'", this->name(), name));
+  }
+  const auto found = translations().find(name);
+  if (found != translations_->end()) return found->second;
+  std::vector<std::string> known;
+  for (const auto& entry : *translations_) known.push_back(entry.first);
+  throw Error(fmt::format("the library of plugin '{}' registers no function '{}'{}", this->name(),
+                          name, suggestion(name, known)));
+}
+
+}  // namespace opweave::core

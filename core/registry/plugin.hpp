@@ -1,0 +1,70 @@
+// One plugin: its manifest, the files that it includes, and its library.
+#pragma once
+
+#include <unordered_map>
+
+#include "core/convert.hpp"
+#include "core/registry/manifest.hpp"
+
+namespace opweave::core {
+
+struct Translation {
+  opweave_translation function = nullptr;
+  void* data = nullptr;
+};
+using Translations = std::map<std::string, Translation, std::less<>>;
+
+class Plugin {
+ public:
+  /// Reads plugin.yaml, and only lists the files that it includes. What is wrong with any of them
+  /// goes to `problems`.
+  explicit Plugin(std::filesystem::path folder);
+  explicit Plugin(const MemoryPlugin& plugin);
+  Plugin(const Plugin&) = delete;
+  Plugin& operator=(const Plugin&) = delete;
+  ~Plugin() = default;
+
+  const Manifest& manifest() const { return manifest_; }
+  const std::string& name() const { return manifest_.name; }
+  const std::filesystem::path& folder() const { return folder_; }
+  const std::vector<Problem>& problems() const { return problems_; }
+  void add_problem(Problem problem) { problems_.push_back(std::move(problem)); }
+  /// A line for each problem, with its file and line.
+  std::string format_problems() const;
+
+  /// Parses every included file.
+  void read_all();
+  /// Parses the included files that may say something of this op, given without its overload.
+  void read_about(std::string_view op);
+
+  /// The functions of the library, which is opened on first use. Throws Error if it cannot be.
+  const Translations& translations();
+  /// Throws Error if the library has none of this name.
+  const Translation& translation(const std::string& name);
+  bool has_library() const { return !manifest_.library.empty() || load_; }
+
+ private:
+  struct File {
+    std::string name;
+    std::string text;
+    bool is_parsed = false;
+  };
+
+  void parse(const std::string& text, const std::string& file);
+  void parse(File& file);
+  void include(const std::string& pattern, const Place& place);
+  void index_mentions();
+
+  std::filesystem::path folder_;
+  Manifest manifest_;
+  std::vector<Problem> problems_;
+  std::deque<File> files_;
+  std::optional<std::unordered_multimap<std::string_view, File*>> mentions_;
+  std::function<void(const opweave_host*, opweave_registrar*)> load_;
+  std::optional<Translations> translations_;
+};
+
+/// The whole of a small text file. Throws Error if it cannot be read or is over 16 MiB.
+std::string read_text_file(const std::filesystem::path& path);
+
+}  // namespace opweave::core

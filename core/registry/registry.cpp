@@ -1,0 +1,271 @@
+#include "core/registry/registry.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "core/text/strings.hpp"
+
+namespace opweave::core {
+namespace fs = std::filesystem;
+namespace {
+
+bool has_manifest(const fs::path& folder) {
+  std::error_code ignored;
+  return fs::exists(folder / manifest_file, ignored);
+}
+
+std::string_view environment(const char* name) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): we never set any
+  return value != nullptr ? value : "";
+}
+
+// Never by the order in which plugins were found or files were read.
+void sort_best_first(std::vector<const Row*>& rows) {
+  const auto rank = [](const Row* row) {
+    return std::tuple<int64_t, int64_t, std::string_view, bool, std::string_view, int>(
+        -int64_t{row->plugin->manifest().priority}, -int64_t{row->since}, row->plugin->name(),
+        row->place.file != manifest_file, row->place.file, row->place.line);
+  };
+  std::ranges::stable_sort(rows, {}, rank);
+}
+
+void throw_problems(const Plugin& plugin) {
+  if (plugin.problems().empty()) return;
+  throw Error(fmt::format("plugin '{}' is faulty:\n  {}", plugin.name(), plugin.format_problems()));
+}
+
+}  // namespace
+
+Registry::Registry(const Options& options, const std::vector<std::string>& signatures)
+    : defaults_(parse_defaults(read_text_file(options.prefix / "share/opweave/defaults.yaml"))),
+      schemas_(options.prefix / "share/opweave/schemas") {
+  for (const std::string_view folder : split(environment("OPWEAVE_PLUGIN_PATH"), ':')) {
+    // An empty item would mean the working folder.
+    if (!folder.empty()) discover(folder);
+  }
+  const size_t first_installed = entries_.size();
+  discover(options.prefix / "share/opweave/plugins");
+  const size_t past_installed = entries_.size();
+  for (const fs::path& folder : options.plugin_folders) discover(folder);
+  for (const std::string_view prefix : {environment("VIRTUAL_ENV"), environment("CONDA_PREFIX")}) {
+    if (!prefix.empty()) discover(fs::path(prefix) / "share/opweave/plugins");
+  }
+
+  for (const MemoryPlugin& plugin : options.memory_plugins) {
+    entries_.push_back({{}, std::make_unique<Plugin>(plugin), Standing::asked});
+  }
+  for (const std::string& name : options.plugins) asked_.push_back(ask(name, "plugin").plugin.get());
+  if (!options.fallback.empty()) ask(options.fallback + "_fallback", "plugin");
+  choose_target(options.target);
+  for (const std::string& name : defaults_.plugins) {
+    if (Entry* entry = find(name)) {
+      turn_on(*entry);
+    } else {
+      warnings_.push_back("the built-in plugin '" + name + "' is missing from this installation");
+    }
+  }
+  for (const std::string& text : signatures) other_signatures_.push_back(parse_signature(text));
+  for (size_t i = 0; i < entries_.size(); ++i) {
+    Entry& entry = entries_[i];
+    if (entry.standing == Standing::asked) {
+      check_plugin(*entry.plugin, *this, false);
+      throw_problems(*entry.plugin);
+    } else if (i < first_installed || i >= past_installed) {
+      // The installation's own are many, and are read only for an op that nothing else knows.
+      read_found(entry);
+    }
+  }
+  collect_general_rows();
+}
+
+void Registry::discover(const fs::path& folder) {
+  std::set<fs::path> folders;
+  std::error_code ignored;
+  for (const auto& item : fs::directory_iterator(folder, ignored)) folders.insert(item.path());
+  if (has_manifest(folder)) folders = {fs::weakly_canonical(folder, ignored)};
+  for (const fs::path& each : folders) {
+    const auto has_its_name = [&](const Entry& entry) { return entry.folder.filename() == each.filename(); };
+    if (has_manifest(each) && std::ranges::none_of(entries_, has_its_name)) entries_.push_back({each});
+  }
+}
+
+Registry::Entry* Registry::find(const std::string& name) {
+  // A folder is nearly always named after its plugin, so those that are not are looked at last.
+  for (const bool is_guess : {true, false}) {
+    for (Entry& entry : entries_) {
+      if (!entry.plugin && is_guess && entry.folder.filename() != name) continue;
+      if (!entry.plugin) entry.plugin = std::make_unique<Plugin>(entry.folder);
+      if (entry.plugin->name() == name && !entry.is_shadowed) return &entry;
+    }
+  }
+  return nullptr;
+}
+
+Registry::Entry& Registry::ask(const std::string& name_or_folder, const char* what) {
+  const bool is_path = name_or_folder.find_first_of("/.") != std::string::npos;
+  Entry* entry = is_path ? nullptr : find(name_or_folder);
+  fs::path folder = name_or_folder;
+  if (folder.filename() == manifest_file) folder = fs::absolute(folder).parent_path();
+  if (entry == nullptr && has_manifest(folder)) {
+    auto plugin = std::make_unique<Plugin>(fs::canonical(folder));
+    for (Entry& other : entries_) {
+      const bool is_namesake = other.plugin ? other.plugin->name() == plugin->name()
+                                            : other.folder.filename() == plugin->name();
+      if (!is_namesake || other.is_shadowed) continue;
+      if (other.standing == Standing::asked) {
+        if (fs::equivalent(other.folder, folder)) return other;
+        throw Error(fmt::format("two plugins are named '{}': {} and {}", plugin->name(),
+                                other.folder.string(), folder.string()));
+      }
+      other.is_shadowed = true;
+    }
+    entry = &entries_.emplace_back(plugin->folder(), std::move(plugin));
+  }
+  if (entry == nullptr) {
+    std::vector<std::string> names;
+    for (const Entry& each : entries_) names.push_back(each.folder.filename().string());
+    throw Error(is_path ? fmt::format("there is no {} in '{}'", manifest_file, name_or_folder)
+                        : fmt::format("there is no {} '{}'{}", what, name_or_folder, suggestion(name_or_folder, names)),
+                "'opweave plugin list' shows those that are installed");
+  }
+  entry->standing = Standing::asked;
+  entry->plugin->read_all();
+  throw_problems(*entry->plugin);
+  return *entry;
+}
+
+void Registry::turn_on(Entry& entry) {
+  entry.standing = std::max(entry.standing, Standing::by_default);
+  throw_problems(*entry.plugin);
+}
+
+void Registry::choose_target(const std::string& name) {
+  Entry* entry = name.empty() ? find(defaults_.target) : &ask(name, "target");
+  std::set<const Entry*> seen;
+  while (entry != nullptr) {
+    turn_on(*entry);
+    const std::optional<Target>& target = entry->plugin->manifest().target;
+    if (!target) {
+      throw Error("plugin '" + entry->plugin->name() + "' has no 'target' key", "load it with --plugin");
+    }
+    if (!seen.insert(entry).second) throw Error("target '" + target_.name + "' extends itself");
+    if (seen.size() == 1) {
+      target_ = *target;
+    } else {
+      target_.avoid.insert(target_.avoid.end(), target->avoid.begin(), target->avoid.end());
+    }
+    if (target->extends.empty()) break;
+    entry = find(target->extends);
+    if (entry == nullptr) {
+      throw Error(fmt::format("target '{}' extends '{}', which is not installed", target->name, target->extends));
+    }
+  }
+}
+
+void Registry::collect_general_rows() {
+  for (const Entry& entry : entries_) {
+    if (!entry.is_on()) continue;
+    const Manifest& manifest = entry.plugin->manifest();
+    if (manifest.priority > 0) entry.plugin->read_all();
+    for (const Row& row : manifest.patterns) patterns_.push_back(&row);
+    for (const Row& row : manifest.modules) modules_.push_back(&row);
+    for (const Row& row : manifest.ops) {
+      if (row.ops.front() == "*") fallbacks_.push_back(&row);
+      if (manifest.priority > 0) overridden_.insert(row.ops.begin(), row.ops.end());
+    }
+  }
+  for (auto* rows : {&patterns_, &modules_, &fallbacks_}) sort_best_first(*rows);
+}
+
+void Registry::read_found(Entry& entry) {
+  if (entry.standing != Standing::found || entry.is_shadowed || std::exchange(entry.is_read, true)) return;
+  if (!entry.plugin) entry.plugin = std::make_unique<Plugin>(entry.folder);
+  entry.plugin->read_all();
+  if (entry.plugin->problems().empty()) check_plugin(*entry.plugin, *this, false);
+  if (entry.plugin->problems().empty()) return;
+  entry.standing = Standing::broken;
+  warnings_.push_back(fmt::format("plugin '{}' is faulty, and is left out:\n  {}", entry.plugin->name(),
+                                  entry.plugin->format_problems()));
+}
+
+void Registry::read_about(std::string_view op) {
+  const bool is_foreign = !op.starts_with("onnx::") && !schemas_.has_namespace(namespace_of(op));
+  for (Entry& entry : entries_) {
+    if (entry.is_on()) {
+      const size_t known = entry.plugin->problems().size();
+      entry.plugin->read_about(op);
+      if (entry.plugin->problems().size() > known) throw_problems(*entry.plugin);
+    } else if (is_foreign) {
+      read_found(entry);
+    }
+  }
+}
+
+const std::deque<Registry::Entry>& Registry::read_all() {
+  for (Entry& entry : entries_) {
+    read_found(entry);
+    if (entry.plugin) entry.plugin->read_all();
+  }
+  return entries_;
+}
+
+const std::vector<const Signature*>& Registry::overloads(std::string_view op) {
+  if (const auto known = overloads_.find(op); known != overloads_.end()) return known->second;
+  std::vector<const Signature*> found;
+  const auto offer = [&](const Signature& signature) {
+    if (without_overload(signature.name) == op &&
+        std::ranges::count(found, signature.name, &Signature::name) == 0) {
+      found.push_back(&signature);
+    }
+  };
+  if (op.starts_with("onnx::")) {
+    if (const OnnxSchema* schema = find_onnx_schema(op.substr(6), newest_opset)) {
+      offer(other_signatures_.emplace_back(signature_of(*schema)));
+    }
+  } else {
+    found = schemas_.overloads(op);
+    if (found.empty()) read_about(op);
+    for (const bool is_on : {true, false}) {
+      for (const Entry& entry : entries_) {
+        if (entry.is_on() != is_on || !entry.is_usable()) continue;
+        for (const auto& declared : entry.plugin->manifest().signatures) offer(declared.first);
+      }
+    }
+    for (const Signature& signature : other_signatures_) offer(signature);
+  }
+  return overloads_.emplace(op, std::move(found)).first->second;
+}
+
+const Signature* Registry::signature(std::string_view op) {
+  const std::vector<const Signature*>& all = overloads(without_overload(op));
+  const auto found = std::ranges::find(all, op, &Signature::name);
+  return found == all.end() ? nullptr : *found;
+}
+
+bool Registry::is_own_op(const Plugin& plugin, std::string_view op) {
+  const auto declares_it = [&](const auto& declared) { return declared.first.name == op; };
+  return !op.starts_with("onnx::") && !schemas_.has_namespace(namespace_of(op)) &&
+         std::ranges::any_of(plugin.manifest().signatures, declares_it);
+}
+
+const Registry::Rows& Registry::rows(std::string_view op) {
+  if (const auto known = rows_.find(op); known != rows_.end()) return known->second;
+  read_about(without_overload(op));
+  Rows found;
+  for (const Entry& entry : entries_) {
+    if (!entry.is_usable() || !(entry.is_on() || is_own_op(*entry.plugin, op))) continue;
+    for (const Row& row : entry.plugin->manifest().ops) {
+      if (std::ranges::find(row.ops, op) == row.ops.end()) continue;
+      if (row.emits()) found.candidates.push_back(&row);
+      if (row.states_effects()) found.effects.push_back(&row);
+      if (row.compatible != 0) found.compatible.insert(row.compatible);
+    }
+  }
+  sort_best_first(found.candidates);
+  sort_best_first(found.effects);
+  return rows_.emplace(op, std::move(found)).first->second;
+}
+
+}  // namespace opweave::core

@@ -1,0 +1,90 @@
+// Finds plugins, and answers which signatures and rows are in effect for an op.
+#pragma once
+
+#include "core/registry/plugin.hpp"
+#include "core/registry/schema_files.hpp"
+
+namespace opweave::core {
+
+/// Reads no more than it is asked about, so its lookups change it: use one for each thread.
+class Registry {
+ public:
+  enum class Standing : uint8_t { found, broken, by_default, asked };
+  struct Entry {
+    std::filesystem::path folder;
+    /// Null until it is needed.
+    std::unique_ptr<Plugin> plugin = {};
+    Standing standing = Standing::found;
+    /// A folder that was asked for has taken its name.
+    bool is_shadowed = false;
+    bool is_read = false;
+
+    bool is_on() const { return standing >= Standing::by_default; }
+    bool is_usable() const { return is_on() || (is_read && standing == Standing::found); }
+  };
+  /// What the rows for one overload say.
+  struct Rows {
+    /// Those that emit, best first; for any opset.
+    std::vector<const Row*> candidates;
+    std::vector<const Row*> effects;
+    /// The versions of an ONNX op that are declared compatible.
+    std::set<int> compatible;
+  };
+
+  /// `signatures` are those that the front end knows, for use where there is no other. Throws Error
+  /// if a plugin that the options ask for is missing or faulty.
+  explicit Registry(const Options& options, const std::vector<std::string>& signatures = {});
+
+  const Defaults& defaults() const { return defaults_; }
+  const Target& target() const { return target_; }
+  SchemaFiles& schemas() { return schemas_; }
+  /// About plugins that were merely found, or that the defaults name.
+  const std::vector<std::string>& warnings() const { return warnings_; }
+
+  /// Of an op given without its overload.
+  const std::vector<const Signature*>& overloads(std::string_view op);
+  /// Null if the op is unknown.
+  const Signature* signature(std::string_view op);
+  const Rows& rows(std::string_view op);
+  /// Whether a plugin of a priority above 0 has a row for the op. This reads no further file.
+  bool has_overrides(std::string_view op) const { return overridden_.contains(op); }
+
+  /// Each sorted best first.
+  const std::vector<const Row*>& patterns() const { return patterns_; }
+  const std::vector<const Row*>& modules() const { return modules_; }
+  const std::vector<const Row*>& fallbacks() const { return fallbacks_; }
+  /// The plugins that `Options::plugins` names.
+  const std::vector<const Plugin*>& asked() const { return asked_; }
+
+  /// Every plugin, with all its files read.
+  const std::deque<Entry>& read_all();
+
+ private:
+  void discover(const std::filesystem::path& folder);
+  Entry* find(const std::string& name);
+  Entry& ask(const std::string& name_or_folder, const char* what);
+  void turn_on(Entry& entry);
+  void choose_target(const std::string& name);
+  void collect_general_rows();
+  void read_found(Entry& entry);
+  void read_about(std::string_view op);
+  bool is_own_op(const Plugin& plugin, std::string_view op);
+
+  Defaults defaults_;
+  SchemaFiles schemas_;
+  std::deque<Entry> entries_;
+  Target target_;
+  std::vector<const Row*> patterns_, modules_, fallbacks_;
+  std::set<std::string, std::less<>> overridden_;
+  std::vector<const Plugin*> asked_;
+  std::vector<std::string> warnings_;
+  std::deque<Signature> other_signatures_;
+  std::map<std::string, std::vector<const Signature*>, std::less<>> overloads_;
+  std::map<std::string, Rows, std::less<>> rows_;
+};
+
+/// Adds to a plugin's problems what is wrong with its rows and its target, given the signatures in
+/// `registry`; and with its functions, if `open_library`.
+void check_plugin(Plugin& plugin, Registry& registry, bool open_library);
+
+}  // namespace opweave::core
