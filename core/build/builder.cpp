@@ -9,7 +9,9 @@ namespace {
 
 constexpr int64_t longest_contents = 1024;
 
-Type type_of(const TensorData& data) { return {data.dtype, Shape(data.shape.begin(), data.shape.end())}; }
+Type type_of(const TensorData& data) {
+  return {data.dtype, Shape(data.shape.begin(), data.shape.end())};
+}
 
 }  // namespace
 
@@ -55,7 +57,8 @@ TensorId Builder::add_sizes(const Shape& contents, bool is_vector) {
   if (!is_new) return entry->second;
   const Type type{DType::int64, is_vector ? Shape{std::ssize(contents)} : Shape{}};
   if (const auto values = Type{.shape = contents}.static_shape()) {
-    entry->second = add_constant(TensorData::from_ints(DType::int64, *type.static_shape(), *values));
+    entry->second =
+        add_constant(TensorData::from_ints(DType::int64, *type.static_shape(), *values));
   } else {
     entry->second = add({.type = type}, everywhere);
     facts_.back().contents = contents;
@@ -132,12 +135,15 @@ void Builder::add_source(Size size, Source source) {
 }
 
 Builder::Mark Builder::mark() const {
-  return {open_.size(), open_.back().graph.nodes.size(), facts_.size(), memo_log_.size(), source_log_.size()};
+  return {open_.size(), open_.back().graph.nodes.size(), facts_.size(), memo_log_.size(),
+          source_log_.size()};
 }
 
 void Builder::forget_since(const Mark& mark) {
-  for (; memo_log_.size() > mark.memos; memo_log_.pop_back()) memos_.erase(memos_.find(*memo_log_.back()));
-  for (; source_log_.size() > mark.sources; source_log_.pop_back()) sources_.erase(source_log_.back());
+  for (; memo_log_.size() > mark.memos; memo_log_.pop_back())
+    memos_.erase(memos_.find(*memo_log_.back()));
+  for (; source_log_.size() > mark.sources; source_log_.pop_back())
+    sources_.erase(source_log_.back());
 }
 
 void Builder::roll_back(const Mark& mark) {

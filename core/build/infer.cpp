@@ -23,7 +23,8 @@ const ShapeRules& shape_rules() {
 }
 
 // What the definition's type constraints alone say of an output.
-DType constrained_dtype(const OnnxSchema& schema, const Node& node, const Model& model, size_t position) {
+DType constrained_dtype(const OnnxSchema& schema, const Node& node, const Model& model,
+                        size_t position) {
   const OnnxSchema::Formal* output = schema.output(position);
   if (output == nullptr) throw Declined(fmt::format("{} has no output {}", node.op, position));
   if (node.op == "Cast") return static_cast<DType>(node.attribute_or<int64_t>("to", 0));
@@ -46,7 +47,8 @@ void check_inputs(const OnnxSchema& schema, const Node& node, const Model& model
     }
     const DType dtype = model[node.inputs[i]].type.dtype;
     if (dtype == DType::unknown) {
-      throw Declined("an input of " + node.op + " has no known dtype", "state it with Value::with_type");
+      throw Declined("an input of " + node.op + " has no known dtype",
+                     "state it with Value::with_type");
     }
     for (size_t j = 0; j < std::min(i, schema.inputs.size()); ++j) {
       if (node.inputs[j] == no_tensor || formal->type_variable.empty() ||
@@ -54,7 +56,8 @@ void check_inputs(const OnnxSchema& schema, const Node& node, const Model& model
         continue;
       }
       if (const DType other = model[node.inputs[j]].type.dtype; other != dtype) {
-        throw Declined(fmt::format("{} is given both {} and {}", node.op, dtype_name(other), dtype_name(dtype)));
+        throw Declined(fmt::format("{} is given both {} and {}", node.op, dtype_name(other),
+                                   dtype_name(dtype)));
       }
     }
   }
@@ -70,7 +73,8 @@ std::optional<std::vector<Shape>> apply_rule(const Operands& operands) {
   }
 }
 
-std::vector<Type> infer(const OnnxSchema& schema, const Node& node, Builder& builder, bool use_rules) {
+std::vector<Type> infer(const OnnxSchema& schema, const Node& node, Builder& builder,
+                        bool use_rules) {
   check_inputs(schema, node, builder.model());
   const Operands operands(node, builder);
   if (node.op == "If" || node.op == "Loop") return infer_control_flow(operands);
@@ -85,7 +89,8 @@ std::vector<Type> infer(const OnnxSchema& schema, const Node& node, Builder& bui
       if (inferred[i].dtype != DType::unknown) types[i] = std::move(inferred[i]);
     }
   }
-  for (size_t i = 0; shapes && i < types.size(); ++i) types[i].shape = (*shapes)[std::min(i, shapes->size() - 1)];
+  for (size_t i = 0; shapes && i < types.size(); ++i)
+    types[i].shape = (*shapes)[std::min(i, shapes->size() - 1)];
   return types;
 }
 
@@ -133,7 +138,8 @@ std::vector<size_t> Operands::axes(size_t input, size_t rank) const {
   return all;
 }
 
-std::vector<int64_t> Operands::integers(std::string_view name, size_t count, int64_t otherwise) const {
+std::vector<int64_t> Operands::integers(std::string_view name, size_t count,
+                                        int64_t otherwise) const {
   std::vector<int64_t> values = node.attribute_or(name, std::vector<int64_t>(count, otherwise));
   require(values.size() == count, "an attribute of the wrong length");
   return values;
@@ -143,7 +149,8 @@ void Operands::require(bool condition, const char* what) const {
   if (condition) return;
   std::string inputs;
   for (const TensorId id : node.inputs) {
-    inputs += (inputs.empty() ? "" : ", ") + (id == no_tensor ? "None" : format(builder.type(id), sizes));
+    inputs +=
+        (inputs.empty() ? "" : ", ") + (id == no_tensor ? "None" : format(builder.type(id), sizes));
   }
   throw Declined(fmt::format("{}({}) is given {}", node.op, inputs, what));
 }
@@ -165,7 +172,8 @@ Shape Operands::broadcast(const Shape& a, const Shape& b) const {
     } else if (size.is_static()) {
       require(!b[i].is_static(), "shapes that do not broadcast");
     } else {
-      size = sizes.unknown({std::max<int64_t>(0, std::min(sizes.range(size).lowest, sizes.range(b[i]).lowest))});
+      size = sizes.unknown(
+          {std::max<int64_t>(0, std::min(sizes.range(size).lowest, sizes.range(b[i]).lowest))});
     }
   }
   return result;

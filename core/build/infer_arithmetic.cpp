@@ -88,7 +88,8 @@ Shapes einsum(const Operands& in) {
   size_t start = 0;
   for (size_t i = 0; i < in.node.inputs.size(); ++i) {
     const Shape shape = in.shape(i);
-    in.require(start + shape.size() == std::min(equation.find(',', start), arrow), "an equation of other ranks");
+    in.require(start + shape.size() == std::min(equation.find(',', start), arrow),
+               "an equation of other ranks");
     for (const Size size : shape) {
       Shape& known = letters[equation[start++]];
       known = in.broadcast(known, {size});
@@ -106,27 +107,69 @@ Shapes einsum(const Operands& in) {
 }  // namespace
 
 void add_arithmetic_rules(ShapeRules& rules) {
-  for (const char* op :
-       {"Abs", "BatchNormalization", "BitwiseNot", "Cast", "Ceil", "Clip", "Cos", "CumProd", "CumSum",
-        "Elu", "Erf", "Exp", "Floor", "Gelu", "GroupNormalization", "HardSigmoid", "HardSwish",
-        "InstanceNormalization", "IsInf", "IsNaN", "LayerNormalization", "LeakyRelu", "Log",
-        "LogSoftmax", "Mish", "Neg", "Not", "PRelu", "RMSNormalization", "Reciprocal", "Relu",
-        "RotaryEmbedding", "Round", "ScatterElements", "ScatterND", "Sigmoid", "Sign", "Sin",
-        "Softmax", "Softplus", "Sqrt", "Swish", "Tanh", "Trilu"}) {
+  for (const char* op : {"Abs",
+                         "BatchNormalization",
+                         "BitwiseNot",
+                         "Cast",
+                         "Ceil",
+                         "Clip",
+                         "Cos",
+                         "CumProd",
+                         "CumSum",
+                         "Elu",
+                         "Erf",
+                         "Exp",
+                         "Floor",
+                         "Gelu",
+                         "GroupNormalization",
+                         "HardSigmoid",
+                         "HardSwish",
+                         "InstanceNormalization",
+                         "IsInf",
+                         "IsNaN",
+                         "LayerNormalization",
+                         "LeakyRelu",
+                         "Log",
+                         "LogSoftmax",
+                         "Mish",
+                         "Neg",
+                         "Not",
+                         "PRelu",
+                         "RMSNormalization",
+                         "Reciprocal",
+                         "Relu",
+                         "RotaryEmbedding",
+                         "Round",
+                         "ScatterElements",
+                         "ScatterND",
+                         "Sigmoid",
+                         "Sign",
+                         "Sin",
+                         "Softmax",
+                         "Softplus",
+                         "Sqrt",
+                         "Swish",
+                         "Tanh",
+                         "Trilu"}) {
     rules[op] = like_first;
   }
-  for (const char* op :
-       {"Add", "And", "BitShift", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "Div", "Equal", "Greater",
-        "GreaterOrEqual", "Less", "LessOrEqual", "Max", "Mean", "Min", "Mod", "Mul", "Or", "Pow",
-        "Sub", "Sum", "Where", "Xor"}) {
+  for (const char* op : {"Add",        "And",         "BitShift", "BitwiseAnd", "BitwiseOr",
+                         "BitwiseXor", "Div",         "Equal",    "Greater",    "GreaterOrEqual",
+                         "Less",       "LessOrEqual", "Max",      "Mean",       "Min",
+                         "Mod",        "Mul",         "Or",       "Pow",        "Sub",
+                         "Sum",        "Where",       "Xor"}) {
     rules[op] = broadcast_all;
   }
   for (const char* op : {"ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceMax",
                          "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum", "ReduceSumSquare"}) {
     rules[op] = reduce;
   }
-  rules.insert({{"ArgMax", arg_reduce}, {"ArgMin", arg_reduce}, {"TopK", top_k},
-                {"MatMul", mat_mul}, {"Gemm", gemm}, {"Einsum", einsum}});
+  rules.insert({{"ArgMax", arg_reduce},
+                {"ArgMin", arg_reduce},
+                {"TopK", top_k},
+                {"MatMul", mat_mul},
+                {"Gemm", gemm},
+                {"Einsum", einsum}});
 }
 
 }  // namespace opweave::core

@@ -35,7 +35,8 @@ std::optional<Shape> pick(const Shape& from, const Shape& positions) {
   Shape picked;
   for (const Size position : positions) {
     const int64_t count = std::ssize(from);
-    if (!position.is_static() || position.value() < -count || position.value() >= count) return std::nullopt;
+    if (!position.is_static() || position.value() < -count || position.value() >= count)
+      return std::nullopt;
     picked.push_back(from[(position.value() + count) % count]);
   }
   return picked;
@@ -45,7 +46,8 @@ std::optional<Shape> pick(const Shape& from, const Shape& positions) {
 
 std::optional<Shape> infer_contents(const Node& node, const Type& output, Builder& builder) {
   const auto outline = output.static_shape();
-  if (output.dtype != DType::int64 || output.is_sequence || !outline || outline->size() > 1 || node.inputs.empty()) {
+  if (output.dtype != DType::int64 || output.is_sequence || !outline || outline->size() > 1 ||
+      node.inputs.empty()) {
     return std::nullopt;
   }
   if (node.op == "Shape") return shape_of(node, builder.type(node.inputs[0]));
@@ -55,7 +57,8 @@ std::optional<Shape> infer_contents(const Node& node, const Type& output, Builde
 
   std::vector<Shape> inputs;
   for (const TensorId id : node.inputs) {
-    if (id == no_tensor || (!builder.is_pending(id) && builder.model()[id].is_weight)) return std::nullopt;
+    if (id == no_tensor || (!builder.is_pending(id) && builder.model()[id].is_weight))
+      return std::nullopt;
     auto contents = builder.contents(id);
     if (!contents) return std::nullopt;
     inputs.push_back(std::move(*contents));
@@ -76,10 +79,13 @@ std::optional<Shape> infer_contents(const Node& node, const Type& output, Builde
     return result;
   }
   // Tensors wrap round where sizes would overflow, so constants are left to folding.
-  const bool is_symbolic = std::ranges::any_of(node.inputs, [&](TensorId id) { return builder.is_pending(id); });
-  if (inputs.size() != 2 || !is_symbolic || inputs[0].empty() || inputs[1].empty()) return std::nullopt;
+  const bool is_symbolic =
+      std::ranges::any_of(node.inputs, [&](TensorId id) { return builder.is_pending(id); });
+  if (inputs.size() != 2 || !is_symbolic || inputs[0].empty() || inputs[1].empty())
+    return std::nullopt;
   for (size_t i = 0; i < count; ++i) {
-    const auto size = combine(node, inputs[0][i % inputs[0].size()], inputs[1][i % inputs[1].size()], builder.sizes());
+    const auto size = combine(node, inputs[0][i % inputs[0].size()],
+                              inputs[1][i % inputs[1].size()], builder.sizes());
     if (!size) return std::nullopt;
     result.push_back(*size);
   }

@@ -27,7 +27,8 @@ Type as_seen_outside(const Operands& in, TensorId inner) {
 }
 
 Type either(const Operands& in, Type a, const Type& b) {
-  in.require(a.dtype == b.dtype && a.is_sequence == b.is_sequence, "subgraphs whose types disagree");
+  in.require(a.dtype == b.dtype && a.is_sequence == b.is_sequence,
+             "subgraphs whose types disagree");
   if (!a.shape || !b.shape || a.shape->size() != b.shape->size()) {
     a.shape.reset();
     return a;
@@ -41,11 +42,13 @@ Type either(const Operands& in, Type a, const Type& b) {
 std::vector<Type> infer_if(const Operands& in) {
   const Graph& yes = subgraph(in, "then_branch");
   const Graph& no = subgraph(in, "else_branch");
-  in.require(yes.outputs.size() == in.node.outputs.size() && no.outputs.size() == yes.outputs.size(),
-             "branches with another number of outputs");
+  in.require(
+      yes.outputs.size() == in.node.outputs.size() && no.outputs.size() == yes.outputs.size(),
+      "branches with another number of outputs");
   std::vector<Type> types;
   for (size_t i = 0; i < yes.outputs.size(); ++i) {
-    types.push_back(either(in, as_seen_outside(in, yes.outputs[i]), as_seen_outside(in, no.outputs[i])));
+    types.push_back(
+        either(in, as_seen_outside(in, yes.outputs[i]), as_seen_outside(in, no.outputs[i])));
   }
   return types;
 }
@@ -53,11 +56,14 @@ std::vector<Type> infer_if(const Operands& in) {
 std::vector<Type> infer_loop(const Operands& in) {
   const Graph& body = subgraph(in, "body");
   const size_t carried = std::max<size_t>(in.node.inputs.size(), 2) - 2;
-  in.require(body.inputs.size() == carried + 2 && body.outputs.size() == in.node.outputs.size() + 1 &&
+  in.require(body.inputs.size() == carried + 2 &&
+                 body.outputs.size() == in.node.outputs.size() + 1 &&
                  carried <= in.node.outputs.size(),
              "a body with another number of inputs or outputs");
-  const auto trips = in.has(0) && !in.has(1) ? in.builder.contents(in.node.inputs[0]) : std::nullopt;
-  const Size length = trips && trips->size() == 1 ? in.sizes.max(trips->front(), 0) : in.sizes.unknown();
+  const auto trips =
+      in.has(0) && !in.has(1) ? in.builder.contents(in.node.inputs[0]) : std::nullopt;
+  const Size length =
+      trips && trips->size() == 1 ? in.sizes.max(trips->front(), 0) : in.sizes.unknown();
   std::vector<Type> types;
   for (size_t i = 0; i < in.node.outputs.size(); ++i) {
     Type type = as_seen_outside(in, body.outputs[i + 1]);

@@ -12,7 +12,8 @@ constexpr int64_t endless = int64_t{1} << 62;
 
 Shape part(const Shape& shape, size_t begin, size_t end = SIZE_MAX) {
   end = std::min(end, shape.size());
-  return {shape.begin() + static_cast<ptrdiff_t>(std::min(begin, end)), shape.begin() + static_cast<ptrdiff_t>(end)};
+  return {shape.begin() + static_cast<ptrdiff_t>(std::min(begin, end)),
+          shape.begin() + static_cast<ptrdiff_t>(end)};
 }
 
 Shape join(Shape first, const Shape& second) {
@@ -39,20 +40,23 @@ Shapes reshape(const Operands& in) {
   if (const auto open = std::ranges::find(shape, Size(-1)); open != shape.end()) {
     *open = 1;
     const Size others = in.sizes.product(shape);
-    in.require(others != 0 && std::ranges::count(shape, Size(-1)) == 0, "a -1 that could be any size");
+    in.require(others != 0 && std::ranges::count(shape, Size(-1)) == 0,
+               "a -1 that could be any size");
     *open = from ? in.sizes.floor_divide(in.sizes.product(*from), others) : in.sizes.unknown();
   }
   if (from) {
     const Size before = in.sizes.product(*from);
     const Size after = in.sizes.product(shape);
-    in.require(before == after || !before.is_static() || !after.is_static(), "another number of elements");
+    in.require(before == after || !before.is_static() || !after.is_static(),
+               "another number of elements");
   }
   return {shape};
 }
 
 Shapes flatten(const Operands& in) {
   const Shape shape = in.shape(0);
-  const size_t axis = in.integer("axis", 1) == std::ssize(shape) ? shape.size() : in.axis(1, shape.size());
+  const size_t axis =
+      in.integer("axis", 1) == std::ssize(shape) ? shape.size() : in.axis(1, shape.size());
   return {{in.sizes.product(part(shape, 0, axis)), in.sizes.product(part(shape, axis))}};
 }
 
@@ -82,7 +86,8 @@ Shapes unsqueeze(const Operands& in) {
 
 Shapes transpose(const Operands& in) {
   const Shape shape = in.shape(0);
-  if (in.node.attribute<std::vector<int64_t>>("perm") == nullptr) return {{shape.rbegin(), shape.rend()}};
+  if (in.node.attribute<std::vector<int64_t>>("perm") == nullptr)
+    return {{shape.rbegin(), shape.rend()}};
   Shape result;
   for (const int64_t axis : in.integers("perm", shape.size(), 0)) {
     in.require(axis >= 0, "a negative axis");
@@ -113,9 +118,11 @@ Shapes split(const Operands& in) {
   const Shape shape = in.shape(0);
   const size_t axis = in.axis(0, shape.size());
   const auto count = std::ssize(in.node.outputs);
-  Shape lengths = in.has(1) ? in.contents(1, non_negative) : Shape(count, in.sizes.ceil_divide(shape[axis], count));
+  Shape lengths = in.has(1) ? in.contents(1, non_negative)
+                            : Shape(count, in.sizes.ceil_divide(shape[axis], count));
   in.require(std::ssize(lengths) == count, "another number of sizes than of outputs");
-  if (!in.has(1)) lengths.back() = in.sizes.subtract(shape[axis], in.sizes.multiply(lengths[0], count - 1));
+  if (!in.has(1))
+    lengths.back() = in.sizes.subtract(shape[axis], in.sizes.multiply(lengths[0], count - 1));
   Shapes shapes(count, shape);
   for (size_t i = 0; i < shapes.size(); ++i) shapes[i][axis] = lengths[i];
   return shapes;
@@ -136,9 +143,11 @@ Shapes slice(const Operands& in) {
   const Shape starts = in.contents(1);
   const Shape ends = in.contents(2);
   const Shape steps = in.has(4) ? in.contents(4) : Shape(starts.size(), 1);
-  const std::vector<size_t> axes = in.axes(3, in.has(3) ? shape.size() : std::min(shape.size(), starts.size()));
-  in.require(ends.size() == starts.size() && steps.size() == starts.size() && axes.size() == starts.size(),
-             "bounds of several lengths");
+  const std::vector<size_t> axes =
+      in.axes(3, in.has(3) ? shape.size() : std::min(shape.size(), starts.size()));
+  in.require(
+      ends.size() == starts.size() && steps.size() == starts.size() && axes.size() == starts.size(),
+      "bounds of several lengths");
   for (size_t i = 0; i < axes.size(); ++i) {
     Size& size = shape[axes[i]];
     const Range step = in.sizes.range(steps[i]);
@@ -147,9 +156,11 @@ Shapes slice(const Operands& in) {
     const auto start = clamp_bound(in.sizes, starts[i], size, 0, last);
     const auto end = clamp_bound(in.sizes, ends[i], size, is_forward ? 0 : -1, last);
     if (size == 0 || (starts[i] == -1 && steps[i] == -1 && end == Size(-1))) continue;
-    const bool is_known = start && end && (is_forward || (step.highest < 0 && in.sizes.range(size).lowest > 0));
-    size = is_known ? in.sizes.max(in.sizes.ceil_divide(in.sizes.subtract(*end, *start), steps[i]), 0)
-                    : in.sizes.unknown();
+    const bool is_known =
+        start && end && (is_forward || (step.highest < 0 && in.sizes.range(size).lowest > 0));
+    size = is_known
+               ? in.sizes.max(in.sizes.ceil_divide(in.sizes.subtract(*end, *start), steps[i]), 0)
+               : in.sizes.unknown();
   }
   return {shape};
 }
@@ -222,7 +233,10 @@ void add_layout_rules(ShapeRules& rules) {
       {"Concat", concat},
       {"ConstantOfShape", [](const Operands& in) { return Shapes{in.contents(0, non_negative)}; }},
       {"DepthToSpace", change_depth},
-      {"Expand", [](const Operands& in) { return Shapes{in.broadcast(in.shape(0), in.contents(1, non_negative))}; }},
+      {"Expand",
+       [](const Operands& in) {
+         return Shapes{in.broadcast(in.shape(0), in.contents(1, non_negative))};
+       }},
       {"Flatten", flatten},
       {"Gather", gather},
       {"GatherElements", [](const Operands& in) { return Shapes{in.shape(1)}; }},

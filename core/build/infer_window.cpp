@@ -24,7 +24,8 @@ std::vector<Window> windows(const Operands& in, const Shape& kernel) {
   const auto pads = in.integers("pads", 2 * count, 0);
   std::vector<Window> all;
   for (size_t i = 0; i < count; ++i) {
-    const Size extent = in.sizes.add(in.sizes.multiply(in.sizes.subtract(kernel[i], 1), dilations[i]), 1);
+    const Size extent =
+        in.sizes.add(in.sizes.multiply(in.sizes.subtract(kernel[i], 1), dilations[i]), 1);
     all.push_back({extent, strides[i], pads[i], pads[count + i]});
   }
   return all;
@@ -35,13 +36,15 @@ Shapes slide(const Operands& in, const Shape& kernel, Size channels) {
   size_t axis = 2;
   for (const Window& window : windows(in, kernel)) {
     Size& size = shape[axis++];
-    const Size room = in.sizes.subtract(in.sizes.add(size, window.pad_before + window.pad_after), window.extent);
+    const Size room =
+        in.sizes.subtract(in.sizes.add(size, window.pad_before + window.pad_after), window.extent);
     if (in.integer("ceil_mode", 0) == 0) {
       size = in.sizes.add(in.sizes.floor_divide(room, window.stride), 1);
     } else {
       // No window may start in the padding at the end.
-      size = in.sizes.min(in.sizes.add(in.sizes.ceil_divide(room, window.stride), 1),
-                          in.sizes.ceil_divide(in.sizes.add(size, window.pad_before), window.stride));
+      size =
+          in.sizes.min(in.sizes.add(in.sizes.ceil_divide(room, window.stride), 1),
+                       in.sizes.ceil_divide(in.sizes.add(size, window.pad_before), window.stride));
     }
   }
   shape[1] = channels;
@@ -88,7 +91,8 @@ Size scaled(Sizes& sizes, Size size, double scale) {
 }
 
 Shapes resize(const Operands& in) {
-  if (in.node.attribute_or<std::string>("keep_aspect_ratio_policy", "stretch") != "stretch") throw NotKnown();
+  if (in.node.attribute_or<std::string>("keep_aspect_ratio_policy", "stretch") != "stretch")
+    throw NotKnown();
   Shape shape = in.shape(0);
   std::vector<size_t> axes;
   for (const int64_t axis : in.node.attribute_or<std::vector<int64_t>>("axes", {})) {
@@ -118,8 +122,13 @@ Shapes col_to_image(const Operands& in) {
 }  // namespace
 
 void add_window_rules(ShapeRules& rules) {
-  rules.insert({{"AveragePool", pool}, {"Col2Im", col_to_image}, {"Conv", conv},
-                {"ConvTranspose", conv_transpose}, {"LpPool", pool}, {"MaxPool", pool}, {"Resize", resize}});
+  rules.insert({{"AveragePool", pool},
+                {"Col2Im", col_to_image},
+                {"Conv", conv},
+                {"ConvTranspose", conv_transpose},
+                {"LpPool", pool},
+                {"MaxPool", pool},
+                {"Resize", resize}});
 }
 
 }  // namespace opweave::core

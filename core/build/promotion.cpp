@@ -20,7 +20,8 @@ DType promote(DType a, DType b) {
   if (a == b || b == DType::unknown) return a;
   if (a == DType::unknown) return b;
   if (is_narrow_float(a) || is_narrow_float(b)) {
-    throw Declined(std::string("PyTorch does not promote ") + dtype_name(a) + " with " + dtype_name(b));
+    throw Declined(std::string("PyTorch does not promote ") + dtype_name(a) + " with " +
+                   dtype_name(b));
   }
   if (is_complex(a) || is_complex(b)) return complex_dtype(promote(real_dtype(a), real_dtype(b)));
   if (family(a) != family(b)) return family(a) > family(b) ? a : b;
@@ -58,7 +59,8 @@ bool holds_exactly(DType wide, DType narrow) {
   if (wide == narrow) return true;
   if (precision(wide) == 0) return false;
   if (narrow == DType::boolean) return true;
-  if (is_floating(narrow)) return is_floating(wide) && bit_width(wide) > std::max(bit_width(narrow), 16);
+  if (is_floating(narrow))
+    return is_floating(wide) && bit_width(wide) > std::max(bit_width(narrow), 16);
   return is_integer(narrow) && precision(wide) >= precision(narrow) &&
          (is_unsigned(narrow) || !is_unsigned(wide));
 }
@@ -89,7 +91,8 @@ DType result_type(const Values& operands, const Model& model) {
   for (const Value& operand : Value(operands).flattened()) {
     if (operand.is_none()) continue;
     DType dtype = dtype_of(operand, model);
-    if (dtype == DType::unknown) throw Declined("an operand is no number, and no tensor of known dtype");
+    if (dtype == DType::unknown)
+      throw Declined("an operand is no number, and no tensor of known dtype");
     Tier tier = number;
     if (operand.is_number()) {
       if (is_floating(dtype)) dtype = DType::float32;
@@ -109,7 +112,8 @@ DType result_type(const Values& operands, const Model& model) {
     return combine(all[ranked], combine(all[rank_zero], all[number]));
   };
   const DType result = with_unranked_as(ranked);
-  if (result != with_unranked_as(rank_zero)) throw Declined("the result's dtype depends on a rank that is unknown");
+  if (result != with_unranked_as(rank_zero))
+    throw Declined("the result's dtype depends on a rank that is unknown");
   if (result == DType::unknown) throw Declined("there is no operand to take a dtype from");
   return result;
 }

@@ -11,9 +11,12 @@ struct NotKnown : std::exception {};
 /// A node as a rule sees it. Asking for what is not known throws NotKnown.
 class Operands {
  public:
-  Operands(const Node& node, Builder& builder) : node(node), sizes(builder.sizes()), builder(builder) {}
+  Operands(const Node& node, Builder& builder)
+      : node(node), sizes(builder.sizes()), builder(builder) {}
 
-  bool has(size_t input) const { return input < node.inputs.size() && node.inputs[input] != no_tensor; }
+  bool has(size_t input) const {
+    return input < node.inputs.size() && node.inputs[input] != no_tensor;
+  }
   Shape shape(size_t input) const;
   /// The elements of a vector of sizes; unknown ones are new symbols of this range.
   Shape contents(size_t input, Range range = {}) const;
@@ -21,8 +24,12 @@ class Operands {
   /// The constant axes in an input, or every axis if it is omitted.
   std::vector<size_t> axes(size_t input, size_t rank) const;
   /// The attribute `axis`.
-  size_t axis(int64_t otherwise, size_t rank) const { return wrap(node.attribute_or("axis", otherwise), rank); }
-  int64_t integer(std::string_view name, int64_t otherwise) const { return node.attribute_or(name, otherwise); }
+  size_t axis(int64_t otherwise, size_t rank) const {
+    return wrap(node.attribute_or("axis", otherwise), rank);
+  }
+  int64_t integer(std::string_view name, int64_t otherwise) const {
+    return node.attribute_or(name, otherwise);
+  }
   /// An attribute that has `count` items, each `otherwise` if it is omitted.
   std::vector<int64_t> integers(std::string_view name, size_t count, int64_t otherwise) const;
 

@@ -80,7 +80,8 @@ class Value {
   Values flattened() const;
 
  private:
-  Value(Kind kind, std::shared_ptr<const void> payload) : kind_(kind), payload_(std::move(payload)) {}
+  Value(Kind kind, std::shared_ptr<const void> payload)
+      : kind_(kind), payload_(std::move(payload)) {}
 
   Kind kind_ = Kind::none;
   TensorId tensor_ = no_tensor;

@@ -23,7 +23,8 @@ bool equals(Lowering& lowering, const Value& value, const Value& wanted) {
   const Value known = value.is_tensor() ? contents_of(lowering, value) : value;
   // A lone number stands for a list of any length that holds nothing else.
   if (known.is_list() && wanted.is_number() && !known.items().empty()) {
-    return std::ranges::all_of(known.items(), [&](const Value& item) { return item.same_as(wanted); });
+    return std::ranges::all_of(known.items(),
+                               [&](const Value& item) { return item.same_as(wanted); });
   }
   return known.same_as(wanted);
 }
@@ -32,7 +33,8 @@ bool is_within(Lowering& lowering, const Condition& condition, const Value& valu
   const Value known = value.is_tensor() ? contents_of(lowering, value) : value;
   return std::ranges::all_of(known.flattened(), [&](const Value& item) {
     const double number = item.number().real();
-    return item.is_constant_number() && number >= condition.min.value_or(number) && number <= condition.max.value_or(number);
+    return item.is_constant_number() && number >= condition.min.value_or(number) &&
+           number <= condition.max.value_or(number);
   });
 }
 
@@ -42,9 +44,13 @@ bool holds(Lowering& lowering, const Condition& condition, const Value& value) {
   const Value& first = value.is_list() && !value.items().empty() ? value.items()[0] : value;
   if (condition.equals && !equals(lowering, value, *condition.equals)) return false;
   if ((condition.min || condition.max) && !is_within(lowering, condition, value)) return false;
-  if (condition.dtypes && ((*condition.dtypes >> static_cast<int>(dtype_of(first, lowering.model))) & 1) == 0) return false;
+  if (condition.dtypes &&
+      ((*condition.dtypes >> static_cast<int>(dtype_of(first, lowering.model))) & 1) == 0)
+    return false;
   if (condition.is_constant && *condition.is_constant != is_constant(lowering, value)) return false;
-  if (condition.length && !(value.is_list() && holds(lowering, *condition.length, Size(std::ssize(value.items()))))) return false;
+  if (condition.length &&
+      !(value.is_list() && holds(lowering, *condition.length, Size(std::ssize(value.items())))))
+    return false;
   if (condition.rank) {
     const auto shape = first.is_tensor() ? lowering.model[first.tensor()].type.shape : std::nullopt;
     if (!shape && !first.is_number()) return false;
@@ -57,7 +63,8 @@ bool holds(Lowering& lowering, const Condition& condition, const Value& value) {
     if (holds(lowering, inner, value) || (compares && !is_constant(lowering, value))) return false;
   }
   return condition.any_of.empty() ||
-         std::ranges::any_of(condition.any_of, [&](const Condition& each) { return holds(lowering, each, value); });
+         std::ranges::any_of(condition.any_of,
+                             [&](const Condition& each) { return holds(lowering, each, value); });
 }
 
 const std::string* first_unmet(Lowering& lowering, const Conditions& conditions, const Call& call) {

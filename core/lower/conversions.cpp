@@ -29,16 +29,18 @@ TensorId constant_of(Lowering& lowering, const Values& numbers, bool is_vector, 
     if (number.kind() <= Kind::integer) ints.push_back(number.size().value());
     reals.push_back(number.number().real());
   }
-  return lowering.builder.add_constant(ints.size() == reals.size()
-                                           ? TensorData::from_ints(dtype, std::move(shape), ints)
-                                           : TensorData::from_doubles(dtype, std::move(shape), reals));
+  return lowering.builder.add_constant(
+      ints.size() == reals.size() ? TensorData::from_ints(dtype, std::move(shape), ints)
+                                  : TensorData::from_doubles(dtype, std::move(shape), reals));
 }
 
 TensorId from_numbers(Lowering& lowering, const Values& numbers, bool is_vector, DType dtype) {
   if (!std::ranges::all_of(numbers, &Value::is_number)) {
-    throw Declined(lowering.describe(is_vector ? numbers : numbers[0]) + " cannot be made a tensor");
+    throw Declined(lowering.describe(is_vector ? numbers : numbers[0]) +
+                   " cannot be made a tensor");
   }
-  if (std::ranges::all_of(numbers, &Value::is_constant_number)) return constant_of(lowering, numbers, is_vector, dtype);
+  if (std::ranges::all_of(numbers, &Value::is_constant_number))
+    return constant_of(lowering, numbers, is_vector, dtype);
   if (std::ranges::count(numbers, Kind::integer, &Value::kind) == std::ssize(numbers)) {
     Shape sizes;
     for (const Value& number : numbers) sizes.push_back(number.size());
@@ -46,7 +48,8 @@ TensorId from_numbers(Lowering& lowering, const Values& numbers, bool is_vector,
   }
   if (!is_vector) return cast(lowering, numbers[0].tensor(), dtype);
   std::vector<TensorId> parts;
-  for (const Value& number : numbers) parts.push_back(reshape(lowering, from_numbers(lowering, {number}, false, dtype), {1}));
+  for (const Value& number : numbers)
+    parts.push_back(reshape(lowering, from_numbers(lowering, {number}, false, dtype), {1}));
   return emit(lowering, "Concat", std::move(parts), {{"axis", int64_t{0}}});
 }
 
@@ -59,7 +62,8 @@ Value to_complex(Lowering& lowering, const Value& value, DType part) {
   const double imag = value.is_constant_number() ? value.number().imag() : 0;
   const TensorId fill = constant_of(lowering, {Value::floating(imag)}, false, part);
   if (value.is_number()) return Value::complex_tensor(real, fill);
-  return Value::complex_tensor(real, emit(lowering, "Expand", {fill, emit(lowering, "Shape", {real})}));
+  return Value::complex_tensor(real,
+                               emit(lowering, "Expand", {fill, emit(lowering, "Shape", {real})}));
 }
 
 }  // namespace
@@ -74,22 +78,27 @@ Value to_tensor(Lowering& lowering, const Value& value, DType dtype) {
   if (value.is_tensor()) return cast(lowering, value.tensor(), dtype);
   if (value.kind() == Kind::string && dtype == DType::string) {
     const auto bytes = std::as_bytes(std::span(value.text()));
-    return lowering.builder.add_constant(TensorData::from_bytes(dtype, {}, {bytes.begin(), bytes.end()}));
+    return lowering.builder.add_constant(
+        TensorData::from_bytes(dtype, {}, {bytes.begin(), bytes.end()}));
   }
-  return from_numbers(lowering, value.is_list() ? value.items() : Values{value}, value.is_list(), dtype);
+  return from_numbers(lowering, value.is_list() ? value.items() : Values{value}, value.is_list(),
+                      dtype);
 }
 
 Value contents_of(Lowering& lowering, const Value& tensor) {
   if (tensor.kind() != Kind::tensor) return {};
-  if (lowering.builder.is_pending(tensor.tensor())) return *lowering.builder.contents(tensor.tensor());
+  if (lowering.builder.is_pending(tensor.tensor()))
+    return *lowering.builder.contents(tensor.tensor());
   const TensorData* data = lowering.builder.constant(tensor.tensor());
-  if (data == nullptr || data->dtype == DType::string || data->element_count() > most_read_elements) return {};
+  if (data == nullptr || data->dtype == DType::string || data->element_count() > most_read_elements)
+    return {};
   Values numbers;
   if (is_floating(data->dtype)) {
     for (const double element : data->to_doubles()) numbers.push_back(Value::floating(element));
   } else {
     for (const int64_t element : data->to_ints()) {
-      numbers.push_back(data->dtype == DType::boolean ? Value::boolean(element != 0) : Value::integer(element));
+      numbers.push_back(data->dtype == DType::boolean ? Value::boolean(element != 0)
+                                                      : Value::integer(element));
     }
   }
   return numbers;
@@ -97,15 +106,18 @@ Value contents_of(Lowering& lowering, const Value& tensor) {
 
 Value to_scalar(Lowering& lowering, const Value& tensor) {
   if (tensor.is_number()) return tensor;
-  if (tensor.kind() != Kind::tensor) throw Declined(lowering.describe(tensor) + " cannot be made a real number");
-  if (const Value known = contents_of(lowering, tensor); known.is_list() && known.items().size() == 1) {
+  if (tensor.kind() != Kind::tensor)
+    throw Declined(lowering.describe(tensor) + " cannot be made a real number");
+  if (const Value known = contents_of(lowering, tensor);
+      known.is_list() && known.items().size() == 1) {
     return known.items()[0];
   }
   Builder& builder = lowering.builder;
   const DType dtype = builder.type(tensor.tensor()).dtype;
   const TensorId element = reshape(lowering, tensor.tensor(), {});
   if (dtype == DType::boolean) return Value::held_in(Kind::boolean, element);
-  if (is_floating(dtype)) return Value::held_in(Kind::floating, cast(lowering, element, DType::float64));
+  if (is_floating(dtype))
+    return Value::held_in(Kind::floating, cast(lowering, element, DType::float64));
 
   const TensorId whole = cast(lowering, element, DType::int64);
   if (const auto known = builder.contents(whole)) return known->front();
@@ -118,22 +130,27 @@ Value to_scalar(Lowering& lowering, const Value& tensor) {
 }
 
 TensorId to_boundary(Lowering& lowering, const Value& value) {
-  if (value.kind() == Kind::complex_number) return to_boundary(lowering, to_tensor(lowering, value, DType::complex128));
+  if (value.kind() == Kind::complex_number)
+    return to_boundary(lowering, to_tensor(lowering, value, DType::complex128));
   if (value.kind() == Kind::complex_tensor) {
     const TensorId last = lowering.builder.add_sizes({-1});
     return emit(lowering, "Concat",
-                {emit(lowering, "Unsqueeze", {value.tensor(), last}), emit(lowering, "Unsqueeze", {value.imag_tensor(), last})},
+                {emit(lowering, "Unsqueeze", {value.tensor(), last}),
+                 emit(lowering, "Unsqueeze", {value.imag_tensor(), last})},
                 {{"axis", int64_t{-1}}});
   }
   if (value.tensor() != no_tensor) return value.tensor();
-  const DType dtype = value.kind() == Kind::string ? DType::string : dtype_of(value, lowering.model);
-  if (dtype == DType::unknown || value.kind() == Kind::dtype) throw Declined(lowering.describe(value) + " cannot be made a tensor");
+  const DType dtype =
+      value.kind() == Kind::string ? DType::string : dtype_of(value, lowering.model);
+  if (dtype == DType::unknown || value.kind() == Kind::dtype)
+    throw Declined(lowering.describe(value) + " cannot be made a tensor");
   return to_tensor(lowering, value, dtype).tensor();
 }
 
 Value unpack_complex(Lowering& lowering, TensorId pairs) {
   const auto part = [&](int64_t index) {
-    return emit(lowering, "Gather", {pairs, lowering.builder.add_sizes({index}, false)}, {{"axis", int64_t{-1}}});
+    return emit(lowering, "Gather", {pairs, lowering.builder.add_sizes({index}, false)},
+                {{"axis", int64_t{-1}}});
   };
   const TensorId real = part(0);
   return Value::complex_tensor(real, part(1));

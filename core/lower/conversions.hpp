@@ -12,7 +12,8 @@ Value to_scalar(Lowering& lowering, const Value& tensor);
 /// A small tensor's elements as a list of numbers, or None.
 Value contents_of(Lowering& lowering, const Value& tensor);
 
-/// A value as it crosses a graph's boundary: a number as rank 0, a complex tensor with a last axis of
+/// A value as it crosses a graph's boundary: a number as rank 0, a complex tensor with a last axis
+/// of
 /// 2. The result may be pending.
 TensorId to_boundary(Lowering& lowering, const Value& value);
 /// The complex tensor whose parts lie along the last axis of a real one.

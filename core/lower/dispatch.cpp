@@ -20,13 +20,15 @@ bool is_fallback(const Row& row) { return !row.ops.empty() && row.ops.front() ==
 // themselves with another, as when they add a batch axis.
 bool is_running(const Lowering& lowering, const Row& row, const Call& call) {
   const auto form = [&](const Value& value) {
-    const bool has_rank = priority(row) <= 0 && value.is_tensor() && lowering.model[value.tensor()].type.shape;
+    const bool has_rank =
+        priority(row) <= 0 && value.is_tensor() && lowering.model[value.tensor()].type.shape;
     return std::pair(value.is_tensor() ? dtype_of(value, lowering.model) : DType::unknown,
                      has_rank ? lowering.model[value.tensor()].type.shape->size() : 0);
   };
   return std::ranges::any_of(lowering.running, [&](const Lowering::Running& each) {
     return each.row == &row && each.call->signature == call.signature &&
-           std::ranges::equal(Value(each.call->arguments).flattened(), Value(call.arguments).flattened(), {}, form, form);
+           std::ranges::equal(Value(each.call->arguments).flattened(),
+                              Value(call.arguments).flattened(), {}, form, form);
   });
 }
 
@@ -38,7 +40,8 @@ bool is_untyped(const Lowering& lowering, const Value& result) {
 
 class Dispatcher {
  public:
-  Dispatcher(Lowering& lowering, const Call& call, std::span<const Candidate> candidates, Request& request)
+  Dispatcher(Lowering& lowering, const Call& call, std::span<const Candidate> candidates,
+             Request& request)
       : lowering_(lowering), call_(call), candidates_(candidates), request_(request) {}
 
   std::optional<Value> run() {
@@ -71,11 +74,14 @@ class Dispatcher {
     }
     if (const std::string* name = first_unmet(lowering_, row.when, call)) {
       const Value* value = call.argument(*name);
-      if (explains) reason = fmt::format("its 'when' excludes {} = {}", *name, lowering_.describe(value != nullptr ? *value : Value()));
+      if (explains)
+        reason = fmt::format("its 'when' excludes {} = {}", *name,
+                             lowering_.describe(value != nullptr ? *value : Value()));
       return std::nullopt;
     }
     if (is_running(lowering_, row, call)) return std::nullopt;
-    if (lowering_.running.size() >= deepest) throw Error("translations of " + call.signature->name + " call each other without end");
+    if (lowering_.running.size() >= deepest)
+      throw Error("translations of " + call.signature->name + " call each other without end");
 
     const Lowering::Mark mark = lowering_.mark();
     Value result;
@@ -110,7 +116,8 @@ class Dispatcher {
     Request trial;
     const auto other = Dispatcher(lowering_, call_, candidates_.subspan(position + 1), trial).run();
     std::vector<Expected> expected;
-    for (const Value& leaf : other ? other->flattened() : Values{}) expected.push_back(expected_like(leaf, lowering_.model));
+    for (const Value& leaf : other ? other->flattened() : Values{})
+      expected.push_back(expected_like(leaf, lowering_.model));
     lowering_.roll_back(mark);
     if (other) return refine(lowering_, result, expected);
     if (request_.rows == Request::Rows::all_and_general) return result;
@@ -121,14 +128,17 @@ class Dispatcher {
     const Row& row = *candidates_[winner].row;
     for (size_t i = winner + 1; i < candidates_.size(); ++i) {
       const Row& rival = *candidates_[i].row;
-      if (rival.plugin == row.plugin || priority(rival) != priority(row) || is_fallback(rival) != is_fallback(row)) continue;
+      if (rival.plugin == row.plugin || priority(rival) != priority(row) ||
+          is_fallback(rival) != is_fallback(row))
+        continue;
       const Lowering::Mark mark = lowering_.mark();
       std::string ignored;
       const bool accepts = attempt_candidate(i, ignored).has_value();
       lowering_.roll_back(mark);
       if (!accepts) continue;
-      throw Error(fmt::format("plugins '{}' ({}) and '{}' ({}) both translate {} at priority {}", row.plugin->name(),
-                              row.place.format(), rival.plugin->name(), rival.place.format(), call_.signature->name, priority(row)),
+      throw Error(fmt::format("plugins '{}' ({}) and '{}' ({}) both translate {} at priority {}",
+                              row.plugin->name(), row.place.format(), rival.plugin->name(),
+                              rival.place.format(), call_.signature->name, priority(row)),
                   "give one of them a higher 'priority', or load only one");
     }
   }
@@ -141,20 +151,23 @@ class Dispatcher {
 
 }  // namespace
 
-std::optional<Value> try_candidates(Lowering& lowering, const Call& call, std::span<const Candidate> candidates,
-                                    Request& request) {
+std::optional<Value> try_candidates(Lowering& lowering, const Call& call,
+                                    std::span<const Candidate> candidates, Request& request) {
   return Dispatcher(lowering, call, candidates, request).run();
 }
 
 std::optional<Value> try_dispatch(Lowering& lowering, const Call& call, Request& request) {
   const bool is_general = request.rows == Request::Rows::all_and_general;
-  std::vector<Candidate> candidates = is_general ? match_patterns(lowering, call) : std::vector<Candidate>{};
+  std::vector<Candidate> candidates =
+      is_general ? match_patterns(lowering, call) : std::vector<Candidate>{};
   const bool has_patterns = !candidates.empty();
   for (const Row* row : lowering.registry.rows(call.signature->name).candidates) {
-    if (request.rows != (priority(*row) > 0 ? Request::Rows::others : Request::Rows::overrides)) candidates.push_back({row});
+    if (request.rows != (priority(*row) > 0 ? Request::Rows::others : Request::Rows::overrides))
+      candidates.push_back({row});
   }
   if (has_patterns) {
-    std::ranges::stable_sort(candidates, std::greater{}, [](const Candidate& each) { return priority(*each.row); });
+    std::ranges::stable_sort(candidates, std::greater{},
+                             [](const Candidate& each) { return priority(*each.row); });
   }
   if (is_general) {
     for (const Row* row : lowering.registry.fallbacks()) candidates.push_back({row});
@@ -168,7 +181,8 @@ Value dispatch(Lowering& lowering, const Call& call) {
   const std::string& op = call.signature->name;
   if (request.attempts.empty()) {
     std::string arguments = lowering.describe(call.arguments);
-    throw Declined(fmt::format("it needs {}({}), which no row translates", op, arguments.substr(1, arguments.size() - 2)));
+    throw Declined(fmt::format("it needs {}({}), which no row translates", op,
+                               arguments.substr(1, arguments.size() - 2)));
   }
   throw Declined(fmt::format("in {}: {}", op, summarize(request.attempts)), request.help);
 }
@@ -177,7 +191,8 @@ std::string summarize(const std::vector<Attempt>& attempts) {
   constexpr size_t longest = 600;
   std::string text;
   for (const Attempt& attempt : attempts) {
-    if (text.size() < longest && text.find(attempt.reason) == std::string::npos) text += (text.empty() ? "" : "; ") + attempt.reason;
+    if (text.size() < longest && text.find(attempt.reason) == std::string::npos)
+      text += (text.empty() ? "" : "; ") + attempt.reason;
   }
   return text;
 }

@@ -36,8 +36,8 @@ struct Candidate {
 /// one priority accept.
 std::optional<Value> try_dispatch(Lowering& lowering, const Call& call, Request& request);
 /// The same among the given candidates, which are sorted best first.
-std::optional<Value> try_candidates(Lowering& lowering, const Call& call, std::span<const Candidate> candidates,
-                                    Request& request);
+std::optional<Value> try_candidates(Lowering& lowering, const Call& call,
+                                    std::span<const Candidate> candidates, Request& request);
 /// For a call from within a translation. Throws Declined.
 Value dispatch(Lowering& lowering, const Call& call);
 

@@ -14,7 +14,8 @@ enum class Spelling : uint8_t {
   exact
 };
 
-/// `node.outputs` says only how many there are. Throws Declined, having perhaps emitted other nodes.
+/// `node.outputs` says only how many there are. Throws Declined, having perhaps emitted other
+/// nodes.
 std::vector<TensorId> emit(Lowering& lowering, Node node, Spelling spelling = Spelling::newest);
 /// A standard node of one output.
 TensorId emit(Lowering& lowering, const char* op, std::vector<TensorId> inputs,

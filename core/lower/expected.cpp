@@ -17,15 +17,19 @@ Type type_of(const Expected& expected, Sizes& sizes) {
   if (expected.kind != Kind::none && expected.kind < Kind::tensor) type.shape.emplace();
   if (!expected.shape) return type;
   type.shape.emplace();
-  for (const std::optional<Size>& size : *expected.shape) type.shape->push_back(size ? *size : sizes.unknown());
+  for (const std::optional<Size>& size : *expected.shape)
+    type.shape->push_back(size ? *size : sizes.unknown());
   return type;
 }
 
 [[noreturn]] void mismatch(Lowering& lowering, const Value& result, const Expected& expected) {
   Sizes& sizes = lowering.builder.sizes();
   std::string wanted = format(type_of(expected, sizes), sizes);
-  if (expected.kind < Kind::tensor) wanted = expected.size ? sizes.format(*expected.size) : "a number of type " + std::string(dtype_name(expected.dtype));
-  throw Declined(fmt::format("its result is {}, but must be {}", lowering.describe(result), wanted));
+  if (expected.kind < Kind::tensor)
+    wanted = expected.size ? sizes.format(*expected.size)
+                           : "a number of type " + std::string(dtype_name(expected.dtype));
+  throw Declined(
+      fmt::format("its result is {}, but must be {}", lowering.describe(result), wanted));
 }
 
 // The better of two spellings of one size, or nothing if they cannot be the same.
@@ -36,23 +40,29 @@ std::optional<Size> reconcile(Sizes& sizes, Size computed, Size expected) {
   if (ours && theirs && *ours != *theirs) return std::nullopt;
   if (!computed.is_static()) return expected;
   // The example's size must not be baked in.
-  const auto is_input_size = [&](uint32_t id) { return sizes.atom(id).origin == Sizes::Origin::input; };
+  const auto is_input_size = [&](uint32_t id) {
+    return sizes.atom(id).origin == Sizes::Origin::input;
+  };
   const bool varies = std::ranges::all_of(sizes.terms(expected), [&](const Sizes::Term& term) {
     return std::ranges::all_of(term.atoms, is_input_size);
   });
-  return varies && sizes.range(expected).lowest != sizes.range(expected).highest ? std::nullopt : std::optional(computed);
+  return varies && sizes.range(expected).lowest != sizes.range(expected).highest
+             ? std::nullopt
+             : std::optional(computed);
 }
 
 std::optional<Type> reconcile(Sizes& sizes, Type type, const Expected& expected) {
   const DType dtype = real_dtype(expected.dtype);
   if (type.dtype == DType::unknown) type.dtype = dtype;
-  if (type.dtype != dtype && dtype != DType::unknown && !expected.is_dtype_a_default) return std::nullopt;
+  if (type.dtype != dtype && dtype != DType::unknown && !expected.is_dtype_a_default)
+    return std::nullopt;
   if (!expected.shape) return type;
   if (!type.shape) type.shape = type_of(expected, sizes).shape;
   if (type.shape->size() != expected.shape->size()) return std::nullopt;
   for (size_t axis = 0; axis < type.shape->size(); ++axis) {
     const std::optional<Size>& wanted = (*expected.shape)[axis];
-    const std::optional<Size> size = wanted ? reconcile(sizes, (*type.shape)[axis], *wanted) : (*type.shape)[axis];
+    const std::optional<Size> size =
+        wanted ? reconcile(sizes, (*type.shape)[axis], *wanted) : (*type.shape)[axis];
     if (!size) return std::nullopt;
     (*type.shape)[axis] = *size;
   }
@@ -66,7 +76,12 @@ Value adopt(Lowering& lowering, TensorId tensor, const Expected& expected) {
   if (expected.kind == Kind::complex_tensor && type.shape) type.shape->emplace_back(2);
   lowering.builder.set_type(tensor, std::move(type));
   if (expected.kind == Kind::complex_tensor) return unpack_complex(lowering, tensor);
-  return expected.kind < Kind::tensor ? to_scalar(lowering, tensor) : Value::held_in(expected.kind, tensor);
+  if (expected.kind == Kind::integer && expected.size) {
+    lowering.builder.add_source(*expected.size, {tensor});
+    return *expected.size;
+  }
+  return expected.kind < Kind::tensor ? to_scalar(lowering, tensor)
+                                      : Value::held_in(expected.kind, tensor);
 }
 
 Value refine_one(Lowering& lowering, Value result, const Expected& expected) {
@@ -75,12 +90,14 @@ Value refine_one(Lowering& lowering, Value result, const Expected& expected) {
   if (result.kind() == Kind::tensor && builder.type(result.tensor()) == Type{}) {
     result = adopt(lowering, result.tensor(), expected);
   }
+  if (expected.is_unused) return result;
   const bool will_be_cast = expected.is_dtype_a_default && result.is_tensor();
   if (result.kind() != expected.kind && !will_be_cast) mismatch(lowering, result, expected);
   if (result.kind() == Kind::integer && expected.size) {
     const std::optional<Size> size = reconcile(builder.sizes(), result.size(), *expected.size);
     if (!size) mismatch(lowering, result, expected);
-    if (const Builder::Source* source = builder.source(result.size())) builder.add_source(*size, *source);
+    if (const Builder::Source* source = builder.source(result.size()))
+      builder.add_source(*size, *source);
     return *size;
   }
   if (result.is_number()) return result;
@@ -88,7 +105,8 @@ Value refine_one(Lowering& lowering, Value result, const Expected& expected) {
     if (id == no_tensor) continue;
     std::optional<Type> type = reconcile(builder.sizes(), builder.type(id), expected);
     if (!type) mismatch(lowering, result, expected);
-    if (builder.is_computed_here(id) && *type != builder.type(id)) builder.set_type(id, std::move(*type));
+    if (builder.is_computed_here(id) && *type != builder.type(id))
+      builder.set_type(id, std::move(*type));
   }
   return result;
 }
@@ -125,15 +143,19 @@ Value refine(Lowering& lowering, const Value& result, const std::vector<Expected
   return refine_from(lowering, result, next);
 }
 
-Value make_placeholder(Lowering& lowering, const Expected& expected, std::vector<TensorId>& tensors) {
+Value make_placeholder(Lowering& lowering, const Expected& expected,
+                       std::vector<TensorId>& tensors) {
   Builder& builder = lowering.builder;
   Type type = type_of(expected, builder.sizes());
   type.dtype = real_dtype(type.dtype);
   const TensorId tensor = tensors.emplace_back(builder.add_tensor(type));
-  if (expected.kind == Kind::complex_tensor) return Value::complex_tensor(tensor, tensors.emplace_back(builder.add_tensor(type)));
-  if (expected.kind != Kind::integer) return Value::held_in(expected.kind == Kind::none ? Kind::tensor : expected.kind, tensor);
+  if (expected.kind == Kind::complex_tensor)
+    return Value::complex_tensor(tensor, tensors.emplace_back(builder.add_tensor(type)));
+  if (expected.kind != Kind::integer)
+    return Value::held_in(expected.kind == Kind::none ? Kind::tensor : expected.kind, tensor);
   // A new symbol makes whatever uses this int depend on the tensor.
-  const Size size = builder.sizes().unknown(expected.size ? builder.sizes().range(*expected.size) : Range{});
+  const Size size =
+      builder.sizes().unknown(expected.size ? builder.sizes().range(*expected.size) : Range{});
   builder.add_source(size, {tensor});
   return size;
 }

@@ -11,6 +11,8 @@ struct Expected {
   DType dtype = DType::unknown;
   /// The dtype is only for a result that has none, as where a write will cast it anyway.
   bool is_dtype_a_default = false;
+  /// Nothing reads this result, so it need not be computed and is not checked.
+  bool is_unused = false;
   std::optional<std::vector<std::optional<Size>>> shape = {};
   /// Of an int.
   std::optional<Size> size = {};
@@ -23,6 +25,7 @@ Expected expected_like(const Value& value, const Model& model);
 Value refine(Lowering& lowering, const Value& result, const std::vector<Expected>& expected);
 
 /// A value of the expected kind and type in a new tensor, which some node must then compute.
-Value make_placeholder(Lowering& lowering, const Expected& expected, std::vector<TensorId>& tensors);
+Value make_placeholder(Lowering& lowering, const Expected& expected,
+                       std::vector<TensorId>& tensors);
 
 }  // namespace opweave::core

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <utility>
 
 #include "core/build/promotion.hpp"
 #include "core/lower/conversions.hpp"
@@ -34,7 +35,8 @@ struct Frame {
     static const Value none;
     if (handle == OPWEAVE_NONE) return none;
     if (handle == OPWEAVE_FAILED) throw Declined(error.what(), error.help());
-    if (handle >> 32 != serial || (handle & UINT32_MAX) >= values.size()) misuse("passed a handle that is not one of this call's values");
+    if (handle >> 32 != serial || (handle & UINT32_MAX) >= values.size())
+      misuse("passed a handle that is not one of this call's values");
     return values[handle & UINT32_MAX];
   }
 
@@ -50,12 +52,16 @@ struct Frame {
     return all;
   }
 
-  const Value& get_kind(opweave_value handle, std::initializer_list<Kind> kinds, const char* wanted) const {
+  const Value& get_kind(opweave_value handle, std::initializer_list<Kind> kinds,
+                        const char* wanted) const {
     const Value& value = get(handle);
-    if (std::ranges::count(kinds, value.kind()) == 0) throw Declined(fmt::format("expected {}, not {}", wanted, lowering.describe(value)));
+    if (std::ranges::count(kinds, value.kind()) == 0)
+      throw Declined(fmt::format("expected {}, not {}", wanted, lowering.describe(value)));
     return value;
   }
-  const Values& get_list(opweave_value handle) const { return get_kind(handle, {Kind::list}, "a list").items(); }
+  const Values& get_list(opweave_value handle) const {
+    return get_kind(handle, {Kind::list}, "a list").items();
+  }
   const Value& get_typed(opweave_value handle) const {
     return get_kind(handle, {Kind::tensor, Kind::complex_tensor, Kind::sequence}, "a tensor");
   }
@@ -70,7 +76,8 @@ struct Frame {
     if (shape == OPWEAVE_NONE) return expected;
     expected.shape.emplace();
     for (const Value& size : get_list(shape)) {
-      if (!size.is_none() && size.kind() != Kind::integer) throw Declined("a shape holds " + lowering.describe(size));
+      if (!size.is_none() && size.kind() != Kind::integer)
+        throw Declined("a shape holds " + lowering.describe(size));
       expected.shape->push_back(size.is_none() ? std::nullopt : std::optional(size.size()));
     }
     return expected;
@@ -96,7 +103,8 @@ opweave_value guarded(const opweave_call* call, const Work& work) noexcept {
   try {
     if (call != &frame->call) frame->misuse("passed another call than the running one");
     opweave_value handle = OPWEAVE_FAILED;
-    if (auto declined = catch_decline([&] { handle = work(*frame); })) frame->error = std::move(*declined);
+    if (auto declined = catch_decline([&] { handle = work(*frame); }))
+      frame->error = std::move(*declined);
     return handle;
   } catch (...) {
     frame->fatal = std::current_exception();
@@ -124,14 +132,17 @@ void warn(const opweave_call* call, const char* message) {
 }
 
 bool is_constant(const Builder& builder, const Value& value) {
-  if (value.is_list()) return std::ranges::all_of(value.items(), [&](const Value& item) { return is_constant(builder, item); });
+  if (value.is_list())
+    return std::ranges::all_of(value.items(),
+                               [&](const Value& item) { return is_constant(builder, item); });
   if (value.is_number()) return value.is_constant_number();
   return value.tensor() == no_tensor || builder.constant(value.tensor()) != nullptr;
 }
 
 opweave_value describe(const opweave_call* call, opweave_value handle, opweave_info* info) {
   return guarded(call, [&](Frame& frame) {
-    if (frame.need(info).size < sizeof(opweave_info)) frame.misuse("passed an opweave_info whose size is not set");
+    if (frame.need(info).size < sizeof(opweave_info))
+      frame.misuse("passed an opweave_info whose size is not set");
     const Value& value = frame.get(handle);
     const Model& model = frame.lowering.model;
     opweave_info known{};
@@ -141,7 +152,8 @@ opweave_value describe(const opweave_call* call, opweave_value handle, opweave_i
     known.is_constant = is_constant(frame.lowering.builder, value) ? 1 : 0;
     known.length = value.is_list() ? std::ssize(value.items()) : -1;
     if (value.is_number()) {
-      const Range range = value.tensor() == no_tensor ? model.sizes.range(value.size()) : Range{0, 1};
+      const Range range =
+          value.tensor() == no_tensor ? model.sizes.range(value.size()) : Range{0, 1};
       std::tie(known.lowest, known.highest) = std::pair(range.lowest, range.highest);
       std::tie(known.real, known.imag) = std::pair(value.number().real(), value.number().imag());
       known.length = 0;
@@ -156,9 +168,11 @@ opweave_value describe(const opweave_call* call, opweave_value handle, opweave_i
 
 opweave_value item(const opweave_call* call, opweave_value handle, size_t index) {
   return guarded(call, [&](Frame& frame) {
-    const Value& value = frame.get_kind(handle, {Kind::list, Kind::complex_tensor}, "a list or a complex tensor");
+    const Value& value =
+        frame.get_kind(handle, {Kind::list, Kind::complex_tensor}, "a list or a complex tensor");
     if (index >= (value.is_list() ? value.items().size() : 2)) {
-      throw Declined(fmt::format("{} has no item {}", frame.lowering.describe(value), static_cast<int64_t>(index)));
+      throw Declined(fmt::format("{} has no item {}", frame.lowering.describe(value),
+                                 static_cast<int64_t>(index)));
     }
     if (value.is_list()) return frame.put(value.items()[index]);
     return frame.put(index == 0 ? value.tensor() : value.imag_tensor());
@@ -168,14 +182,17 @@ opweave_value item(const opweave_call* call, opweave_value handle, size_t index)
 opweave_value shape(const opweave_call* call, opweave_value handle) {
   return guarded(call, [&](Frame& frame) {
     if (frame.get(handle).is_number()) return frame.put(Shape{});
-    const std::optional<Shape>& sizes = frame.lowering.model[frame.get_typed(handle).tensor()].type.shape;
+    const std::optional<Shape>& sizes =
+        frame.lowering.model[frame.get_typed(handle).tensor()].type.shape;
     if (!sizes) throw Declined("the rank of a tensor is unknown");
     return frame.put(*sizes);
   });
 }
 
 opweave_value contents(const opweave_call* call, opweave_value handle) {
-  return guarded(call, [&](Frame& frame) { return frame.put(contents_of(frame.lowering, frame.get(handle))); });
+  return guarded(call, [&](Frame& frame) {
+    return frame.put(contents_of(frame.lowering, frame.get(handle)));
+  });
 }
 
 opweave_value make_literal(const opweave_call* call, const opweave_info* given) {
@@ -206,21 +223,26 @@ opweave_value make_list(const opweave_call* call, const opweave_value* items, si
   return guarded(call, [&](Frame& frame) { return frame.put(frame.get_all(items, count)); });
 }
 
-opweave_value make_constant(const opweave_call* call, opweave_dtype code, const int64_t* sizes, size_t rank, const void* elements) {
+opweave_value make_constant(const opweave_call* call, opweave_dtype code, const int64_t* sizes,
+                            size_t rank, const void* elements) {
   return guarded(call, [&](Frame& frame) {
     const DType dtype = frame.dtype(code);
-    if (dtype == DType::unknown || dtype == DType::string || is_complex(dtype) || rank > most_rank) {
+    if (dtype == DType::unknown || dtype == DType::string || is_complex(dtype) ||
+        rank > most_rank) {
       throw Declined("a constant needs a real dtype and a rank of at most 64");
     }
     std::vector<int64_t> shape;
     double bytes = std::max(bit_width(dtype) / 8, 1);
-    for (size_t i = 0; i < rank; ++i) bytes *= static_cast<double>(shape.emplace_back((&frame.need(sizes))[i]));
-    if (bytes > most_constant_bytes || std::ranges::any_of(shape, [](int64_t size) { return size < 0; })) {
+    for (size_t i = 0; i < rank; ++i)
+      bytes *= static_cast<double>(shape.emplace_back((&frame.need(sizes))[i]));
+    if (bytes > most_constant_bytes ||
+        std::ranges::any_of(shape, [](int64_t size) { return size < 0; })) {
       throw Declined("a constant has a negative size, or more than 1 GiB");
     }
     const auto* first = bytes > 0 ? &frame.need(static_cast<const std::byte*>(elements)) : nullptr;
     std::vector<std::byte> data(first, first + static_cast<size_t>(bytes));
-    return frame.put(frame.lowering.builder.add_constant(TensorData::from_bytes(dtype, std::move(shape), std::move(data))));
+    return frame.put(frame.lowering.builder.add_constant(
+        TensorData::from_bytes(dtype, std::move(shape), std::move(data))));
   });
 }
 
@@ -229,36 +251,47 @@ opweave_value make_complex(const opweave_call* call, opweave_value real, opweave
     const Value& first = frame.get_kind(real, {Kind::tensor}, "a real tensor");
     const Value& second = frame.get_kind(imag, {Kind::tensor}, "a real tensor");
     const DType dtype = dtype_of(first, frame.lowering.model);
-    if (dtype != DType::float32 && dtype != DType::float64) throw Declined("complex tensors are of float32 or float64");
+    if (dtype != DType::float32 && dtype != DType::float64)
+      throw Declined("complex tensors are of float32 or float64");
     refine(frame.lowering, second, {expected_like(first, frame.lowering.model)});
     return frame.put(Value::complex_tensor(first.tensor(), second.tensor()));
   });
 }
 
-opweave_value convert_to_tensor(const opweave_call* call, opweave_value handle, opweave_dtype code) {
-  return guarded(call, [&](Frame& frame) { return frame.put(to_tensor(frame.lowering, frame.get(handle), frame.dtype(code))); });
+opweave_value convert_to_tensor(const opweave_call* call, opweave_value handle,
+                                opweave_dtype code) {
+  return guarded(call, [&](Frame& frame) {
+    return frame.put(to_tensor(frame.lowering, frame.get(handle), frame.dtype(code)));
+  });
 }
 
 opweave_value convert_to_scalar(const opweave_call* call, opweave_value handle) {
-  return guarded(call, [&](Frame& frame) { return frame.put(to_scalar(frame.lowering, frame.get(handle))); });
+  return guarded(
+      call, [&](Frame& frame) { return frame.put(to_scalar(frame.lowering, frame.get(handle))); });
 }
 
 opweave_value promoted_type(const opweave_call* call, opweave_value operands) {
-  return guarded(call, [&](Frame& frame) { return frame.put(result_type(frame.get_list(operands), frame.lowering.model)); });
+  return guarded(call, [&](Frame& frame) {
+    return frame.put(result_type(frame.get_list(operands), frame.lowering.model));
+  });
 }
 
-opweave_value size_arithmetic(const opweave_call* call, int32_t operation, opweave_value left, opweave_value right) {
+opweave_value size_arithmetic(const opweave_call* call, int32_t operation, opweave_value left,
+                              opweave_value right) {
   return guarded(call, [&](Frame& frame) {
-    constexpr Size (Sizes::*operations[])(Size, Size) = {&Sizes::add, &Sizes::subtract, &Sizes::multiply,
-        &Sizes::floor_divide, &Sizes::modulo, &Sizes::min, &Sizes::max};
-    if (operation < 0 || operation >= std::ssize(operations)) frame.misuse("asked for an unknown operation on sizes");
+    constexpr Size (Sizes::* operations[])(Size, Size) = {
+        &Sizes::add,    &Sizes::subtract, &Sizes::multiply, &Sizes::floor_divide,
+        &Sizes::modulo, &Sizes::min,      &Sizes::max};
+    if (operation < 0 || operation >= std::ssize(operations))
+      frame.misuse("asked for an unknown operation on sizes");
     const Size a = frame.get_kind(left, {Kind::integer}, "an int").size();
     const Size b = frame.get_kind(right, {Kind::integer}, "an int").size();
     return frame.put((frame.lowering.builder.sizes().*operations[operation])(a, b));
   });
 }
 
-opweave_value state_type(const opweave_call* call, opweave_value handle, opweave_dtype code, opweave_value sizes) {
+opweave_value state_type(const opweave_call* call, opweave_value handle, opweave_dtype code,
+                         opweave_value sizes) {
   return guarded(call, [&](Frame& frame) {
     const Value& value = frame.get_typed(handle);
     const Kind kind = is_complex(frame.dtype(code)) ? Kind::complex_tensor : value.kind();
@@ -269,7 +302,8 @@ opweave_value state_type(const opweave_call* call, opweave_value handle, opweave
 opweave_value invoke_op(const opweave_call* call, const opweave_invocation* given) {
   return guarded(call, [&](Frame& frame) {
     const opweave_invocation& asked = frame.need(given);
-    if (asked.size < sizeof asked) frame.misuse("passed an opweave_invocation whose size is not set");
+    if (asked.size < sizeof asked)
+      frame.misuse("passed an opweave_invocation whose size is not set");
     Invocation invocation{.op = &frame.need(asked.op),
                           .arguments = {frame.get_all(asked.arguments, asked.argument_count)},
                           .output_count = asked.output_count,
@@ -290,14 +324,17 @@ opweave_value begin_subgraph(const opweave_call* call) {
 }
 
 void require_open_subgraph(const Frame& frame) {
-  if (frame.lowering.builder.depth() <= frame.depth) frame.misuse("used a subgraph that it has not begun");
+  if (frame.lowering.builder.depth() <= frame.depth)
+    frame.misuse("used a subgraph that it has not begun");
 }
 
-opweave_value subgraph_input(const opweave_call* call, int32_t kind, opweave_dtype code, opweave_value sizes) {
+opweave_value subgraph_input(const opweave_call* call, int32_t kind, opweave_dtype code,
+                             opweave_value sizes) {
   return guarded(call, [&](Frame& frame) {
     require_open_subgraph(frame);
     const Kind held = kind == OPWEAVE_KIND_SEQUENCE ? Kind::sequence : Kind::tensor;
-    const Expected expected = frame.stated(is_complex(frame.dtype(code)) ? Kind::complex_tensor : held, code, sizes);
+    const Expected expected =
+        frame.stated(is_complex(frame.dtype(code)) ? Kind::complex_tensor : held, code, sizes);
     return frame.put(refine(frame.lowering, frame.lowering.builder.add_input({}), {expected}));
   });
 }
@@ -306,7 +343,8 @@ opweave_value end_subgraph(const opweave_call* call, opweave_value outputs) {
   return guarded(call, [&](Frame& frame) {
     require_open_subgraph(frame);
     Graph graph;
-    const auto declined = catch_decline([&] { graph = end_graph(frame.lowering, frame.get_list(outputs)); });
+    const auto declined =
+        catch_decline([&] { graph = end_graph(frame.lowering, frame.get_list(outputs)); });
     if (!declined) return frame.put(Value::subgraph(std::make_shared<Graph>(std::move(graph))));
     frame.lowering.builder.end_graph({});
     throw Declined(*declined);
@@ -315,21 +353,38 @@ opweave_value end_subgraph(const opweave_call* call, opweave_value outputs) {
 
 opweave_value call_graph(const opweave_call* call, opweave_value graph, opweave_value arguments) {
   return guarded(call, [&](Frame& frame) {
-    return frame.put(frame.get_kind(graph, {Kind::graph}, "a graph").closure()(frame.get_list(arguments)));
+    return frame.put(
+        frame.get_kind(graph, {Kind::graph}, "a graph").closure()(frame.get_list(arguments)));
   });
 }
 
 }  // namespace
 
 const opweave_host& host_table() {
-  static constexpr opweave_host table = {
-      .size = sizeof(opweave_host), .abi_version = OPWEAVE_ABI_VERSION, .register_function = register_function,
-      .decline = decline, .last_error = last_error, .warn = warn, .describe = describe, .item = item,
-      .shape = shape, .contents = contents, .make_literal = make_literal, .make_list = make_list,
-      .make_constant = make_constant, .make_complex = make_complex, .to_tensor = convert_to_tensor,
-      .to_scalar = convert_to_scalar, .result_type = promoted_type, .size_arithmetic = size_arithmetic,
-      .state_type = state_type, .invoke = invoke_op, .begin_subgraph = begin_subgraph,
-      .subgraph_input = subgraph_input, .end_subgraph = end_subgraph, .call_graph = call_graph};
+  static constexpr opweave_host table = {.size = sizeof(opweave_host),
+                                         .abi_version = OPWEAVE_ABI_VERSION,
+                                         .register_function = register_function,
+                                         .decline = decline,
+                                         .last_error = last_error,
+                                         .warn = warn,
+                                         .describe = describe,
+                                         .item = item,
+                                         .shape = shape,
+                                         .contents = contents,
+                                         .make_literal = make_literal,
+                                         .make_list = make_list,
+                                         .make_constant = make_constant,
+                                         .make_complex = make_complex,
+                                         .to_tensor = convert_to_tensor,
+                                         .to_scalar = convert_to_scalar,
+                                         .result_type = promoted_type,
+                                         .size_arithmetic = size_arithmetic,
+                                         .state_type = state_type,
+                                         .invoke = invoke_op,
+                                         .begin_subgraph = begin_subgraph,
+                                         .subgraph_input = subgraph_input,
+                                         .end_subgraph = end_subgraph,
+                                         .call_graph = call_graph};
   return table;
 }
 
@@ -343,14 +398,21 @@ Value call_function(Lowering& lowering, Plugin& plugin, const std::string& name,
     names.push_back(call.signature->parameters[i].name.c_str());
     handles.push_back(frame.put(call.arguments[i]));
   }
-  frame.call = {sizeof(opweave_call), lowering.model.opset, call.signature->name.c_str(), names.data(),
-                handles.data(), handles.size(), call.signature->positional_count, call.result_count};
+  frame.call = {sizeof(opweave_call),
+                lowering.model.opset,
+                call.signature->name.c_str(),
+                names.data(),
+                handles.data(),
+                handles.size(),
+                call.signature->positional_count,
+                call.result_count};
 
   Frame* const outer = std::exchange(current, &frame);
   const opweave_value result = translation.function(&frame.call, translation.data);
   current = outer;
   if (frame.fatal) std::rethrow_exception(frame.fatal);
-  if (result != OPWEAVE_FAILED && lowering.builder.depth() != frame.depth) frame.misuse("left a subgraph open");
+  if (result != OPWEAVE_FAILED && lowering.builder.depth() != frame.depth)
+    frame.misuse("left a subgraph open");
   return frame.get(result);
 }
 

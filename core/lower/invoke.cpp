@@ -31,18 +31,23 @@ Value invoke(Lowering& lowering, const Invocation& invocation) {
   std::string_view op = invocation.op;
   std::string_view space = namespace_of(op);
   if (space.empty()) {
-    op = operator_op(op, arguments.values.size(), std::ranges::any_of(arguments.values, &Value::is_tensor));
-    if (op.empty()) throw Declined("'" + std::string(invocation.op) + "' names no op; spell it like 'aten::add'");
+    op = operator_op(op, arguments.values.size(),
+                     std::ranges::any_of(arguments.values, &Value::is_tensor));
+    if (op.empty())
+      throw Declined("'" + std::string(invocation.op) + "' names no op; spell it like 'aten::add'");
     space = namespace_of(op);
   }
   if (space == "onnx") return invoke_node(lowering, "", op.substr(space.size() + 2), invocation);
 
   static const decltype(Manifest::domains) no_domains;
-  const auto& declared = invocation.plugin != nullptr ? invocation.plugin->manifest().domains : no_domains;
+  const auto& declared =
+      invocation.plugin != nullptr ? invocation.plugin->manifest().domains : no_domains;
   const auto chosen = lowering.options.domain_versions.find(std::string(space));
   const bool is_chosen = chosen != lowering.options.domain_versions.end();
   // A domain may share its name with a namespace of ops.
-  if ((is_chosen || declared.contains(space)) && (invocation.is_node || invocation.is_exact || lowering.registry.overloads(without_overload(op)).empty())) {
+  if ((is_chosen || declared.contains(space)) &&
+      (invocation.is_node || invocation.is_exact ||
+       lowering.registry.overloads(without_overload(op)).empty())) {
     const int version = is_chosen ? chosen->second : declared.find(space)->second;
     if (lowering.model.domains.emplace(space, version).first->second != version) {
       throw Error("two plugins give the domain '" + std::string(space) + "' different versions");
@@ -59,7 +64,8 @@ Value invoke(Lowering& lowering, std::string_view op, Values arguments) {
 Value evaluate_formula(Lowering& lowering, const Formula& formula, const Plugin& plugin,
                        const std::function<const Value*(std::string_view)>& lookup) {
   Values operands;
-  for (const Formula& operand : formula.operands) operands.push_back(evaluate_formula(lowering, operand, plugin, lookup));
+  for (const Formula& operand : formula.operands)
+    operands.push_back(evaluate_formula(lowering, operand, plugin, lookup));
   switch (formula.kind) {
     case Formula::Kind::literal:
       return formula.literal;

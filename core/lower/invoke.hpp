@@ -10,7 +10,9 @@ struct Arguments {
   /// For each value its keyword, or nothing; may be shorter than `values`.
   std::vector<std::string_view> keywords = {};
 
-  std::string_view keyword(size_t position) const { return position < keywords.size() ? keywords[position] : ""; }
+  std::string_view keyword(size_t position) const {
+    return position < keywords.size() ? keywords[position] : "";
+  }
 };
 
 struct Invocation {
@@ -32,11 +34,13 @@ Value invoke(Lowering& lowering, std::string_view op, Values arguments);
 /// Orders the arguments, fills in defaults, and gives each the form that its parameter's type says.
 Call bind(Lowering& lowering, const Signature& signature, const Arguments& arguments);
 /// The overload that the arguments fit best, among those that some row translates.
-const Signature& choose_overload(Lowering& lowering, std::string_view op, const Arguments& arguments);
+const Signature& choose_overload(Lowering& lowering, std::string_view op,
+                                 const Arguments& arguments);
 
 /// Emits a node of ONNX's own or of another domain: positional arguments are its inputs, and named
 /// ones its attributes.
-Value invoke_node(Lowering& lowering, std::string_view domain, std::string_view op, const Invocation& invocation);
+Value invoke_node(Lowering& lowering, std::string_view domain, std::string_view op,
+                  const Invocation& invocation);
 
 /// `lookup` gives the value of a name, or null.
 Value evaluate_formula(Lowering& lowering, const Formula& formula, const Plugin& plugin,

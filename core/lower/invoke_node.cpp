@@ -16,10 +16,13 @@ using Kind = Value::Kind;
 using AttributeKind = OnnxSchema::AttributeSpec::Kind;
 constexpr size_t most_outputs = size_t{1} << 16;
 
-bool holds_tensor(const Value& value) { return value.is_tensor() || value.kind() == Kind::sequence; }
+bool holds_tensor(const Value& value) {
+  return value.is_tensor() || value.kind() == Kind::sequence;
+}
 
 // The dtype for a number or a list of numbers that is given as an input.
-DType literal_dtype(const Lowering& lowering, const OnnxSchema* schema, const Values& inputs, size_t position) {
+DType literal_dtype(const Lowering& lowering, const OnnxSchema* schema, const Values& inputs,
+                    size_t position) {
   const OnnxSchema::Formal* formal = schema != nullptr ? schema->input(position) : nullptr;
   const Values numbers = inputs[position].flattened();
   if (inputs[position].kind() == Kind::string) return DType::string;
@@ -27,33 +30,42 @@ DType literal_dtype(const Lowering& lowering, const OnnxSchema* schema, const Va
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (!holds_tensor(inputs[i])) continue;
     const DType dtype = dtype_of(inputs[i], lowering.model);
-    const bool is_tied = formal != nullptr && !formal->type_variable.empty() && schema->input(i) != nullptr &&
+    const bool is_tied = formal != nullptr && !formal->type_variable.empty() &&
+                         schema->input(i) != nullptr &&
                          schema->input(i)->type_variable == formal->type_variable;
     // A float beside a float tensor keeps that tensor's precision, as Pow's exponent must.
-    const bool is_alike = is_floating(own) && is_floating(dtype) && (formal == nullptr || formal->accepts(dtype));
+    const bool is_alike =
+        is_floating(own) && is_floating(dtype) && (formal == nullptr || formal->accepts(dtype));
     if (is_tied || (is_alike && (formal == nullptr || schema->op == "Pow"))) return dtype;
   }
   if (formal == nullptr) return own;
-  if (formal->type_variable.empty() && inputs[position].is_number()) return dtype_of(inputs[position], lowering.model);
+  if (formal->type_variable.empty() && inputs[position].is_number())
+    return dtype_of(inputs[position], lowering.model);
   Values tied;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (schema->input(i) != nullptr && schema->input(i)->type_variable == formal->type_variable && !inputs[i].is_list()) {
+    if (schema->input(i) != nullptr && schema->input(i)->type_variable == formal->type_variable &&
+        !inputs[i].is_list()) {
       tied.push_back(inputs[i]);
     }
   }
-  const DType common = inputs[position].is_list() || formal->type_variable.empty() ? own : result_type(tied, lowering.model);
+  const DType common = inputs[position].is_list() || formal->type_variable.empty()
+                           ? own
+                           : result_type(tied, lowering.model);
   for (const DType dtype : {common, DType::float32, DType::int64}) {
     if (formal->accepts(dtype)) return dtype;
   }
   return static_cast<DType>(std::countr_zero(formal->tensor_dtypes));
 }
 
-std::vector<TensorId> make_inputs(Lowering& lowering, const OnnxSchema* schema, const Values& given) {
+std::vector<TensorId> make_inputs(Lowering& lowering, const OnnxSchema* schema,
+                                  const Values& given) {
   Values inputs;
   for (const Value& value : given) {
     const OnnxSchema::Formal* formal = schema != nullptr ? schema->input(inputs.size()) : nullptr;
-    const bool spreads = value.is_list() && (schema != nullptr ? formal != nullptr && formal->is_variadic && inputs.size() + 1 == schema->inputs.size()
-                                                               : std::ranges::any_of(value.items(), holds_tensor));
+    const bool spreads =
+        value.is_list() && (schema != nullptr ? formal != nullptr && formal->is_variadic &&
+                                                    inputs.size() + 1 == schema->inputs.size()
+                                              : std::ranges::any_of(value.items(), holds_tensor));
     if (spreads) {
       inputs.insert(inputs.end(), value.items().begin(), value.items().end());
     } else {
@@ -63,11 +75,15 @@ std::vector<TensorId> make_inputs(Lowering& lowering, const OnnxSchema* schema, 
   std::vector<TensorId> tensors;
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Value& value = inputs[i];
-    if (value.kind() == Kind::complex_tensor && schema != nullptr) throw Declined("ONNX's ops take no complex tensors");
+    if (value.kind() == Kind::complex_tensor && schema != nullptr)
+      throw Declined("ONNX's ops take no complex tensors");
     if (value.is_none()) {
       tensors.push_back(no_tensor);
     } else {
-      tensors.push_back(to_boundary(lowering, holds_tensor(value) ? value : to_tensor(lowering, value, literal_dtype(lowering, schema, inputs, i))));
+      tensors.push_back(to_boundary(
+          lowering, holds_tensor(value)
+                        ? value
+                        : to_tensor(lowering, value, literal_dtype(lowering, schema, inputs, i))));
     }
   }
   return tensors;
@@ -83,40 +99,52 @@ AttributeKind natural_kind(const Value& value) {
   return value.is_list() ? AttributeKind::integers : AttributeKind::integer;
 }
 
-std::optional<Attribute::Value> make_attribute(Lowering& lowering, const Value& value, AttributeKind kind) {
+std::optional<Attribute::Value> make_attribute(Lowering& lowering, const Value& value,
+                                               AttributeKind kind) {
   if (kind == AttributeKind::graph) {
-    return value.kind() == Kind::subgraph ? std::optional<Attribute::Value>(value.finished_graph()) : std::nullopt;
+    return value.kind() == Kind::subgraph ? std::optional<Attribute::Value>(value.finished_graph())
+                                          : std::nullopt;
   }
   if (kind == AttributeKind::tensor) {
-    const bool is_constant = value.kind() == Kind::tensor && lowering.builder.constant(value.tensor()) != nullptr;
-    return is_constant ? std::optional<Attribute::Value>(lowering.model[value.tensor()].data) : std::nullopt;
+    const bool is_constant =
+        value.kind() == Kind::tensor && lowering.builder.constant(value.tensor()) != nullptr;
+    return is_constant ? std::optional<Attribute::Value>(lowering.model[value.tensor()].data)
+                       : std::nullopt;
   }
   std::vector<int64_t> ints;
   std::vector<float> reals;
   std::vector<std::string> strings;
   const Values items = (value.is_tensor() ? contents_of(lowering, value) : value).flattened();
   for (const Value& item : items) {
-    const bool is_whole = item.kind() == Kind::dtype || (item.is_constant_number() && item.kind() <= Kind::integer);
+    const bool is_whole =
+        item.kind() == Kind::dtype || (item.is_constant_number() && item.kind() <= Kind::integer);
     if (is_whole) ints.push_back(item.size().value());
-    if (item.is_constant_number() && item.kind() != Kind::complex_number) reals.push_back(static_cast<float>(item.number().real()));
+    if (item.is_constant_number() && item.kind() != Kind::complex_number)
+      reals.push_back(static_cast<float>(item.number().real()));
     if (item.kind() == Kind::string) strings.push_back(item.text());
   }
   const auto pick = [&](const auto& all, bool is_list) -> std::optional<Attribute::Value> {
     if (all.size() != items.size() || (!is_list && all.size() != 1)) return std::nullopt;
     return is_list ? Attribute::Value(all) : Attribute::Value(all[0]);
   };
-  if (kind == AttributeKind::integer || kind == AttributeKind::integers) return pick(ints, kind == AttributeKind::integers);
-  if (kind == AttributeKind::real || kind == AttributeKind::reals) return pick(reals, kind == AttributeKind::reals);
+  if (kind == AttributeKind::integer || kind == AttributeKind::integers)
+    return pick(ints, kind == AttributeKind::integers);
+  if (kind == AttributeKind::real || kind == AttributeKind::reals)
+    return pick(reals, kind == AttributeKind::reals);
   return pick(strings, kind == AttributeKind::strings);
 }
 
-void add_attribute(Lowering& lowering, const OnnxSchema* schema, Node& node, std::string_view name, const Value& value) {
+void add_attribute(Lowering& lowering, const OnnxSchema* schema, Node& node, std::string_view name,
+                   const Value& value) {
   if (value.is_none()) return;
   const OnnxSchema::AttributeSpec* spec = schema != nullptr ? schema->attribute(name) : nullptr;
-  if (schema != nullptr && spec == nullptr) throw Declined(fmt::format("{} has no attribute '{}'", node.op, name));
-  auto attribute = make_attribute(lowering, value, spec != nullptr ? spec->kind : natural_kind(value));
+  if (schema != nullptr && spec == nullptr)
+    throw Declined(fmt::format("{} has no attribute '{}'", node.op, name));
+  auto attribute =
+      make_attribute(lowering, value, spec != nullptr ? spec->kind : natural_kind(value));
   if (!attribute) {
-    throw Declined(fmt::format("the attribute '{}' of {} needs a constant of its type, not {}", name, node.op, lowering.describe(value)));
+    throw Declined(fmt::format("the attribute '{}' of {} needs a constant of its type, not {}",
+                               name, node.op, lowering.describe(value)));
   }
   node.attributes.push_back({std::string(name), std::move(*attribute)});
 }
@@ -125,16 +153,20 @@ void add_attribute(Lowering& lowering, const OnnxSchema* schema, Node& node, std
 size_t fewest_outputs(const OnnxSchema* schema, const Node& node) {
   size_t count = schema != nullptr ? std::max<size_t>(schema->min_outputs, 1) : 1;
   if (schema == nullptr) return count;
-  for_each_subgraph(node, [&](const Graph& graph) { count = graph.outputs.size() - (node.op == "Loop" ? 1 : 0); });
+  for_each_subgraph(node, [&](const Graph& graph) {
+    count = graph.outputs.size() - (node.op == "Loop" ? 1 : 0);
+  });
   return count;
 }
 
 }  // namespace
 
-Value invoke_node(Lowering& lowering, std::string_view domain, std::string_view op, const Invocation& invocation) {
+Value invoke_node(Lowering& lowering, std::string_view domain, std::string_view op,
+                  const Invocation& invocation) {
   const int opset = invocation.is_exact ? lowering.model.opset : newest_opset;
   const OnnxSchema* schema = domain.empty() ? find_onnx_schema(op, opset) : nullptr;
-  if (domain.empty() && schema == nullptr) throw Declined(fmt::format("opset {} has no {}", opset, op));
+  if (domain.empty() && schema == nullptr)
+    throw Declined(fmt::format("opset {} has no {}", opset, op));
 
   Node node{.domain = std::string(domain), .op = std::string(op)};
   Values inputs;
@@ -148,13 +180,17 @@ Value invoke_node(Lowering& lowering, std::string_view domain, std::string_view 
   }
   std::ranges::sort(node.attributes, {}, &Attribute::name);
   node.inputs = make_inputs(lowering, schema, inputs);
-  const size_t count = invocation.output_count > 0 ? invocation.output_count : fewest_outputs(schema, node);
-  if (count == 0 || count > most_outputs) throw Declined(fmt::format("a node cannot have {} outputs", count));
+  const size_t count =
+      invocation.output_count > 0 ? invocation.output_count : fewest_outputs(schema, node);
+  if (count == 0 || count > most_outputs)
+    throw Declined(fmt::format("a node cannot have {} outputs", count));
   node.outputs.assign(count, no_tensor);
 
   Values outputs;
-  for (const TensorId id : emit(lowering, std::move(node), invocation.is_exact ? Spelling::exact : Spelling::newest)) {
-    outputs.push_back(Value::held_in(lowering.model[id].type.is_sequence ? Kind::sequence : Kind::tensor, id));
+  for (const TensorId id :
+       emit(lowering, std::move(node), invocation.is_exact ? Spelling::exact : Spelling::newest)) {
+    outputs.push_back(
+        Value::held_in(lowering.model[id].type.is_sequence ? Kind::sequence : Kind::tensor, id));
   }
   return invocation.output_count == 0 && outputs.size() == 1 ? outputs[0] : outputs;
 }

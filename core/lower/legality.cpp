@@ -13,7 +13,8 @@ using Obstacle = std::optional<std::string>;
 
 Value value_of_tensor(const Lowering& lowering, TensorId id) {
   if (id == no_tensor) return {};
-  return Value::held_in(lowering.model[id].type.is_sequence ? Value::Kind::sequence : Value::Kind::tensor, id);
+  return Value::held_in(
+      lowering.model[id].type.is_sequence ? Value::Kind::sequence : Value::Kind::tensor, id);
 }
 
 Value value_of_attribute(Lowering& lowering, const Attribute::Value& attribute) {
@@ -22,15 +23,20 @@ Value value_of_attribute(Lowering& lowering, const Attribute::Value& attribute) 
 }
 
 // What a target's condition means by `name`; None if the node has no such thing.
-Value part_of(Lowering& lowering, const OnnxSchema& schema, const Node& node, const std::vector<Type>& outputs,
-              const std::string& name) {
+Value part_of(Lowering& lowering, const OnnxSchema& schema, const Node& node,
+              const std::vector<Type>& outputs, const std::string& name) {
   std::optional<size_t> position = position_in_name(name);
-  if (position && name.starts_with("output")) return *position < outputs.size() ? Value(outputs[*position].dtype) : Value();
-  if (const auto input = std::ranges::find(schema.inputs, name, &OnnxSchema::Formal::name); input != schema.inputs.end()) {
+  if (position && name.starts_with("output"))
+    return *position < outputs.size() ? Value(outputs[*position].dtype) : Value();
+  if (const auto input = std::ranges::find(schema.inputs, name, &OnnxSchema::Formal::name);
+      input != schema.inputs.end()) {
     position = input - schema.inputs.begin();
   }
-  if (position) return *position < node.inputs.size() ? value_of_tensor(lowering, node.inputs[*position]) : Value();
-  if (const auto given = std::ranges::find(node.attributes, name, &Attribute::name); given != node.attributes.end()) {
+  if (position)
+    return *position < node.inputs.size() ? value_of_tensor(lowering, node.inputs[*position])
+                                          : Value();
+  if (const auto given = std::ranges::find(node.attributes, name, &Attribute::name);
+      given != node.attributes.end()) {
     return value_of_attribute(lowering, given->value);
   }
   // A convolution may leave its kernel's shape to its weight.
@@ -45,14 +51,17 @@ Value part_of(Lowering& lowering, const OnnxSchema& schema, const Node& node, co
 Obstacle find_target_obstacle(Lowering& lowering, const OnnxSchema& schema, const Node& node,
                               const std::vector<Type>& outputs) {
   const Target& target = lowering.target;
-  if (!target.allows(node.op)) return fmt::format("target '{}' does not allow {}", target.name, node.op);
+  if (!target.allows(node.op))
+    return fmt::format("target '{}' does not allow {}", target.name, node.op);
   for (const Selector& limit : target.limits) {
     if (limit.ops[0] != node.op) continue;
     for (const auto& [name, condition] : limit.when) {
       const Value value = part_of(lowering, schema, node, outputs, name);
-      const bool is_about_absence = condition.negated && condition.negated->equals && condition.negated->equals->is_none();
+      const bool is_about_absence =
+          condition.negated && condition.negated->equals && condition.negated->equals->is_none();
       if ((value.is_none() && !is_about_absence) || holds(lowering, condition, value)) continue;
-      return fmt::format("target '{}' does not allow {} with {} = {}", target.name, node.op, name, lowering.describe(value));
+      return fmt::format("target '{}' does not allow {} with {} = {}", target.name, node.op, name,
+                         lowering.describe(value));
     }
   }
   if (target.denied_dtypes == 0 && !target.max_rank) return std::nullopt;
@@ -80,19 +89,24 @@ Obstacle find_schema_obstacle(const Model& model, const OnnxSchema& schema, cons
   };
   const auto check_type = [&](const OnnxSchema::Formal* formal, const Type& type) -> Obstacle {
     if (formal == nullptr) return at_opset("has fewer inputs or outputs");
-    if (type.dtype == DType::unknown || formal->accepts(type.dtype, type.is_sequence)) return std::nullopt;
-    return at_opset(fmt::format("takes no {}{} as '{}'", type.is_sequence ? "sequence of " : "", dtype_name(type.dtype), formal->name));
+    if (type.dtype == DType::unknown || formal->accepts(type.dtype, type.is_sequence))
+      return std::nullopt;
+    return at_opset(fmt::format("takes no {}{} as '{}'", type.is_sequence ? "sequence of " : "",
+                                dtype_name(type.dtype), formal->name));
   };
   std::map<std::string_view, DType> variables;
   for (size_t i = 0; i < std::max(node.inputs.size(), schema.inputs.size()); ++i) {
     const OnnxSchema::Formal* formal = schema.input(i);
     if (i >= node.inputs.size() || node.inputs[i] == no_tensor) {
-      if (formal != nullptr && (formal->is_optional || (formal->is_variadic && model.opset >= 11))) continue;
-      return at_opset(formal == nullptr ? "has fewer inputs" : "needs its input '" + formal->name + "'");
+      if (formal != nullptr && (formal->is_optional || (formal->is_variadic && model.opset >= 11)))
+        continue;
+      return at_opset(formal == nullptr ? "has fewer inputs"
+                                        : "needs its input '" + formal->name + "'");
     }
     const Type& type = model[node.inputs[i]].type;
     if (auto obstacle = check_type(formal, type)) return obstacle;
-    if (!formal->type_variable.empty() && variables.emplace(formal->type_variable, type.dtype).first->second != type.dtype) {
+    if (!formal->type_variable.empty() &&
+        variables.emplace(formal->type_variable, type.dtype).first->second != type.dtype) {
       return at_opset("needs its inputs to have one dtype");
     }
   }
@@ -116,7 +130,8 @@ Obstacle find_schema_obstacle(const Model& model, const OnnxSchema& schema, cons
 
 }  // namespace
 
-Obstacle find_obstacle(Lowering& lowering, const OnnxSchema& schema, const Node& node, const std::vector<Type>& outputs) {
+Obstacle find_obstacle(Lowering& lowering, const OnnxSchema& schema, const Node& node,
+                       const std::vector<Type>& outputs) {
   if (auto obstacle = find_schema_obstacle(lowering.model, schema, node, outputs)) return obstacle;
   return find_target_obstacle(lowering, schema, node, outputs);
 }
@@ -125,8 +140,10 @@ Obstacle fit_to_opset(Lowering& lowering, Node& node, const std::vector<Type>& o
   const int opset = lowering.model.opset;
   const OnnxSchema* schema = find_onnx_schema(node.op, opset);
   const OnnxSchema* newest = find_onnx_schema(node.op, newest_opset);
-  if (schema == nullptr || schema->is_deprecated) return fmt::format("opset {} has no {}", opset, node.op);
-  for (const OnnxSchema* step = newest; step != schema; step = find_onnx_schema(node.op, step->since - 1)) {
+  if (schema == nullptr || schema->is_deprecated)
+    return fmt::format("opset {} has no {}", opset, node.op);
+  for (const OnnxSchema* step = newest; step != schema;
+       step = find_onnx_schema(node.op, step->since - 1)) {
     if (!lowering.registry.rows("onnx::" + node.op).compatible.contains(step->since)) {
       return fmt::format("{} means something else before opset {}", node.op, step->since);
     }
@@ -134,7 +151,8 @@ Obstacle fit_to_opset(Lowering& lowering, Node& node, const std::vector<Type>& o
   if (schema != newest) {
     std::erase_if(node.attributes, [&](const Attribute& attribute) {
       const OnnxSchema::AttributeSpec* spec = newest->attribute(attribute.name);
-      return schema->attribute(attribute.name) == nullptr && spec != nullptr && spec->default_value == attribute.value;
+      return schema->attribute(attribute.name) == nullptr && spec != nullptr &&
+             spec->default_value == attribute.value;
     });
     for (const OnnxSchema::AttributeSpec& old : schema->attributes) {
       const OnnxSchema::AttributeSpec* spec = newest->attribute(old.name);
@@ -152,7 +170,8 @@ bool is_avoided(Lowering& lowering, const Node& node, const std::vector<Type>& o
   return std::any_of(first, last, [&](const auto& entry) {
     const OnnxSchema& schema = *find_onnx_schema(node.op, newest_opset);
     return std::ranges::all_of(entry.second->when, [&](const auto& condition) {
-      return holds(lowering, condition.second, part_of(lowering, schema, node, outputs, condition.first));
+      return holds(lowering, condition.second,
+                   part_of(lowering, schema, node, outputs, condition.first));
     });
   });
 }
@@ -163,13 +182,17 @@ Call call_of(Lowering& lowering, const Node& node) {
     const Parameter& parameter = call.signature->parameters[i];
     if (i >= call.signature->positional_count) {
       const auto given = std::ranges::find(node.attributes, parameter.name, &Attribute::name);
-      call.arguments.push_back(given == node.attributes.end() ? *parameter.default_value : value_of_attribute(lowering, given->value));
+      call.arguments.push_back(given == node.attributes.end()
+                                   ? *parameter.default_value
+                                   : value_of_attribute(lowering, given->value));
     } else if (parameter.is_list) {
       Values rest;
-      for (size_t j = i; j < node.inputs.size(); ++j) rest.push_back(value_of_tensor(lowering, node.inputs[j]));
+      for (size_t j = i; j < node.inputs.size(); ++j)
+        rest.push_back(value_of_tensor(lowering, node.inputs[j]));
       call.arguments.emplace_back(std::move(rest));
     } else {
-      call.arguments.push_back(i < node.inputs.size() ? value_of_tensor(lowering, node.inputs[i]) : Value());
+      call.arguments.push_back(i < node.inputs.size() ? value_of_tensor(lowering, node.inputs[i])
+                                                      : Value());
     }
   }
   return call;

@@ -6,6 +6,9 @@
 
 namespace opweave::core {
 
+/// The step of nodes that serve the inputs and outputs, not an op.
+inline constexpr uint32_t no_step = UINT32_MAX;
+
 struct Lowering {
   /// The op of the program that computed a tensor, for patterns to match.
   struct Producer {
@@ -23,7 +26,12 @@ struct Lowering {
   };
 
   Lowering(const Options& options, Registry& registry, Model& model, Report& report)
-      : options(options), registry(registry), target(registry.target()), model(model), report(report), builder(model) {
+      : options(options),
+        registry(registry),
+        target(registry.target()),
+        model(model),
+        report(report),
+        builder(model) {
     for (const Selector& entry : target.avoid) {
       if (!entry.covers(model.opset)) continue;
       for (const std::string& op : entry.ops) avoided.emplace(op, &entry);
@@ -37,8 +45,12 @@ struct Lowering {
   }
   /// About the present step. It is undone with the translation that gave it.
   void warn(std::string code, std::string message, std::string help = {}) {
-    report.diagnostics.push_back(
-        {Diagnostic::Severity::warning, std::move(code), std::move(message), step, {}, std::move(help)});
+    report.diagnostics.push_back({Diagnostic::Severity::warning,
+                                  std::move(code),
+                                  std::move(message),
+                                  step != no_step ? std::optional(step) : std::nullopt,
+                                  {},
+                                  std::move(help)});
   }
   std::string describe(const Value& value) const { return format(value, model); }
 
@@ -50,6 +62,9 @@ struct Lowering {
   Builder builder;
   /// The target's `avoid` entries for this opset, by op.
   std::unordered_multimap<std::string_view, const Selector*> avoided;
+  /// How many exact nodes have been declined for those entries, and whether that is suspended.
+  size_t avoided_count = 0;
+  bool keeps_avoided = false;
 
   /// An index into `Report::steps`.
   uint32_t step = 0;

@@ -10,7 +10,8 @@ namespace {
 // An op that changes nothing gives back its input, so one tensor can have many producers.
 constexpr size_t most_producers = 8;
 
-/// Backtracks: each step is given the rest of the match, and tries its alternatives until that holds.
+/// Backtracks: each step is given the rest of the match, and tries its alternatives until that
+/// holds.
 class Matcher {
  public:
   using Rest = std::function<bool()>;
@@ -22,7 +23,8 @@ class Matcher {
     auto matched = std::make_shared<Call>(Call{&row_.variables, {}, call.result_count});
     const bool fits = match_call(*row_.match, call, [&] {
       matched->arguments.clear();
-      for (const std::optional<Value>& value : bound_) matched->arguments.push_back(value.value_or(Value()));
+      for (const std::optional<Value>& value : bound_)
+        matched->arguments.push_back(value.value_or(Value()));
       return first_unmet(lowering_, row_.when, *matched) == nullptr;
     });
     return fits ? matched : nullptr;
@@ -33,7 +35,8 @@ class Matcher {
 
   bool match_all(const Pairs& pairs, size_t next, const Rest& rest) {
     if (next == pairs.size()) return rest();
-    return match_value(*pairs[next].first, pairs[next].second, [&] { return match_all(pairs, next + 1, rest); });
+    return match_value(*pairs[next].first, pairs[next].second,
+                       [&] { return match_all(pairs, next + 1, rest); });
   }
 
   bool match_variable(const std::string& name, const Value& value, const Rest& rest) {
@@ -45,7 +48,8 @@ class Matcher {
     return false;
   }
 
-  bool match_produced(const Formula& formula, const Value& value, std::optional<size_t> position, const Rest& rest) {
+  bool match_produced(const Formula& formula, const Value& value, std::optional<size_t> position,
+                      const Rest& rest) {
     if (!value.is_tensor()) return false;
     const auto found = lowering_.producers.find(value.tensor());
     return found != lowering_.producers.end() &&
@@ -59,17 +63,20 @@ class Matcher {
       case Formula::Kind::literal:
         return formula.literal.same_as(value) && rest();
       case Formula::Kind::name:
-        if (const auto constant = named_constant(formula.text)) return constant->same_as(value) && rest();
+        if (const auto constant = named_constant(formula.text))
+          return constant->same_as(value) && rest();
         return match_variable(formula.text, value, rest);
       case Formula::Kind::list: {
         if (!value.is_list() || value.items().size() != formula.operands.size()) return false;
         Pairs pairs;
-        for (size_t i = 0; i < formula.operands.size(); ++i) pairs.emplace_back(&formula.operands[i], value.items()[i]);
+        for (size_t i = 0; i < formula.operands.size(); ++i)
+          pairs.emplace_back(&formula.operands[i], value.items()[i]);
         return match_all(pairs, 0, rest);
       }
       case Formula::Kind::index:
         return formula.operands[1].literal.is_constant_int() &&
-               match_produced(formula.operands[0], value, formula.operands[1].literal.size().value(), rest);
+               match_produced(formula.operands[0], value,
+                              formula.operands[1].literal.size().value(), rest);
       case Formula::Kind::call:
         return match_produced(formula, value, std::nullopt, rest);
       default:
@@ -81,7 +88,8 @@ class Matcher {
     if (!parameter.default_value) return value.is_none();
     const Value& standard = *parameter.default_value;
     if (parameter.is_list && !standard.is_list() && value.is_list()) {
-      return std::ranges::all_of(value.items(), [&](const Value& item) { return item.same_as(standard); });
+      return std::ranges::all_of(value.items(),
+                                 [&](const Value& item) { return item.same_as(standard); });
     }
     return value.same_as(standard);
   }
@@ -96,12 +104,14 @@ class Matcher {
     Pairs pairs;
     std::vector<bool> is_given(call.arguments.size());
     for (size_t i = 0; i < formula.operands.size(); ++i) {
-      const std::optional<size_t> position = formula.keywords[i].empty() ? i : signature.position(formula.keywords[i]);
+      const std::optional<size_t> position =
+          formula.keywords[i].empty() ? i : signature.position(formula.keywords[i]);
       if (!position || *position >= is_given.size()) return false;
       is_given[*position] = true;
       const Value& value = call.arguments[*position];
       // `mean(x, -1)` stands for `mean(x, [-1])`.
-      const bool is_lone = formula.operands[i].literal.is_number() && value.is_list() && value.items().size() == 1;
+      const bool is_lone =
+          formula.operands[i].literal.is_number() && value.is_list() && value.items().size() == 1;
       pairs.emplace_back(&formula.operands[i], is_lone ? value.items()[0] : value);
     }
     for (size_t i = 0; i < is_given.size(); ++i) {
@@ -123,7 +133,8 @@ class Matcher {
 std::vector<Candidate> match_patterns(Lowering& lowering, const Call& call) {
   std::vector<Candidate> candidates;
   for (const Row* row : lowering.registry.patterns()) {
-    if (auto matched = Matcher(lowering, *row).match(call)) candidates.push_back({row, std::move(matched)});
+    if (auto matched = Matcher(lowering, *row).match(call))
+      candidates.push_back({row, std::move(matched)});
   }
   return candidates;
 }
@@ -135,7 +146,8 @@ void note_producer(Lowering& lowering, const Call& call, const Value& result) {
   for (size_t i = 0; i < leaves.size(); ++i) {
     if (!leaves[i].is_tensor()) continue;
     std::vector<Lowering::Producer>& known = lowering.producers[leaves[i].tensor()];
-    if (known.size() < most_producers) known.push_back({shared, result.is_list() ? std::optional(i) : std::nullopt});
+    if (known.size() < most_producers)
+      known.push_back({shared, result.is_list() ? std::optional(i) : std::nullopt});
   }
 }
 

@@ -1,5 +1,6 @@
 // Emits the nodes that compute sizes at run time. Each size is computed once, as a vector of one.
 #include <algorithm>
+#include <utility>
 
 #include "core/lower/conversions.hpp"
 #include "core/lower/emit.hpp"
@@ -9,7 +10,8 @@ namespace {
 
 class SizeComputer {
  public:
-  explicit SizeComputer(Lowering& lowering) : lowering_(lowering), builder_(lowering.builder), sizes_(builder_.sizes()) {}
+  explicit SizeComputer(Lowering& lowering)
+      : lowering_(lowering), builder_(lowering.builder), sizes_(builder_.sizes()) {}
 
   TensorId scalar(Size size) {
     const Builder::Source* source = builder_.source(size);
@@ -21,14 +23,15 @@ class SizeComputer {
     std::vector<TensorId> parts;
     for (auto first = contents.begin(); first != contents.end();) {
       if (first->is_static()) {
-        const auto last = std::find_if_not(first, contents.end(), std::mem_fn(&Size::is_static));
-        parts.push_back(builder_.add_sizes({first, last}));
+        const auto last = std::ranges::find_if_not(first, contents.end(), &Size::is_static);
+        parts.push_back(builder_.add_sizes(Shape(first, last)));
         first = last;
       } else {
         parts.push_back(piece(*first++));
       }
     }
-    return parts.size() == 1 ? parts[0] : emit(lowering_, "Concat", std::move(parts), {{"axis", int64_t{0}}});
+    return parts.size() == 1 ? parts[0]
+                             : emit(lowering_, "Concat", std::move(parts), {{"axis", int64_t{0}}});
   }
 
  private:
@@ -46,27 +49,33 @@ class SizeComputer {
   // arithmetic is better.
   bool is_cheap(Size size) const {
     const Sizes::Polynomial& terms = sizes_.terms(size);
-    const bool is_one_step = terms.size() == 1 ? terms[0].atoms.size() + (terms[0].coefficient == 1 ? 0 : 1) == 2
-                                               : terms.size() == 2 && terms[1].coefficient == 1 && terms[1].atoms.size() == 1 &&
-                                                     (terms[0].atoms.empty() || terms[0].coefficient == 1);
+    const bool is_one_step = terms.size() == 1
+                                 ? terms[0].atoms.size() + (terms[0].coefficient == 1 ? 0 : 1) == 2
+                                 : terms.size() == 2 && terms[1].coefficient == 1 &&
+                                       terms[1].atoms.size() == 1 &&
+                                       (terms[0].atoms.empty() || terms[0].coefficient == 1);
     return is_one_step && std::ranges::all_of(terms, [&](const Sizes::Term& term) {
-      return std::ranges::all_of(term.atoms, [&](uint32_t id) {
-        return sizes_.atom(id).origin == Sizes::Origin::input && builder_.source(sizes_.size_of_atom(id)) != nullptr;
-      });
-    });
+             return std::ranges::all_of(term.atoms, [&](uint32_t id) {
+               return sizes_.atom(id).origin == Sizes::Origin::input &&
+                      builder_.source(sizes_.size_of_atom(id)) != nullptr;
+             });
+           });
   }
 
   TensorId compute(Size size) {
-    if (const Builder::Source* source = builder_.source(size); source != nullptr && !is_cheap(size)) return read(*source);
+    if (const Builder::Source* source = builder_.source(size); source != nullptr && !is_cheap(size))
+      return read(*source);
     if (sizes_.lone_atom(size) != nullptr) return compute_atom(sizes_.terms(size)[0].atoms[0]);
     Sizes::Polynomial terms = sizes_.terms(size);
     // Positive terms first, so that the others are subtracted from them.
     std::ranges::reverse(terms);
-    std::ranges::stable_partition(terms, [](const Sizes::Term& term) { return term.coefficient > 0; });
+    std::ranges::stable_partition(terms,
+                                  [](const Sizes::Term& term) { return term.coefficient > 0; });
     TensorId total = product(terms[0], 1);
     for (size_t i = 1; i < terms.size(); ++i) {
       const bool subtracts = terms[i].coefficient < 0 && !terms[i].atoms.empty();
-      total = emit(lowering_, subtracts ? "Sub" : "Add", {total, product(terms[i], subtracts ? -1 : 1)});
+      total = emit(lowering_, subtracts ? "Sub" : "Add",
+                   {total, product(terms[i], subtracts ? -1 : 1)});
     }
     return total;
   }
@@ -83,7 +92,9 @@ class SizeComputer {
 
   TensorId read(Builder::Source source) {
     if (!source.axis) return emit(lowering_, "Unsqueeze", {source.tensor, builder_.add_sizes({0})});
-    Node node{.op = "Shape", .inputs = {source.tensor}, .outputs = {no_tensor},
+    Node node{.op = "Shape",
+              .inputs = {source.tensor},
+              .outputs = {no_tensor},
               .attributes = {{"start", *source.axis}, {"end", *source.axis + 1}}};
     return emit(lowering_, std::move(node), Spelling::verbatim).front();
   }
@@ -104,8 +115,11 @@ class SizeComputer {
         return emit(lowering_, "Mul", {left, right});
       default:
         // Div truncates, so what may be negative first loses its remainder.
-        const bool is_natural = sizes_.range(atom.left).lowest >= 0 && sizes_.range(atom.right).lowest >= 0;
-        const TensorId multiple = is_natural ? left : emit(lowering_, "Sub", {left, emit(lowering_, "Mod", {left, right})});
+        const bool is_natural =
+            sizes_.range(atom.left).lowest >= 0 && sizes_.range(atom.right).lowest >= 0;
+        const TensorId multiple =
+            is_natural ? left
+                       : emit(lowering_, "Sub", {left, emit(lowering_, "Mod", {left, right})});
         return emit(lowering_, "Div", {multiple, right});
     }
   }
@@ -113,12 +127,15 @@ class SizeComputer {
   TensorId solve_for(uint32_t symbol) {
     const auto found = lowering_.linear_sources.find(symbol);
     if (found == lowering_.linear_sources.end()) {
-      throw Declined("no tensor tells the size '" + sizes_.format(sizes_.size_of_atom(symbol)) + "' at run time");
+      throw Declined("no tensor tells the size '" + sizes_.format(sizes_.size_of_atom(symbol)) +
+                     "' at run time");
     }
     const Sizes::Polynomial terms = sizes_.terms(found->second);
     TensorId result = read(*builder_.source(found->second));
     if (terms.size() == 2) result = emit(lowering_, "Sub", {result, piece(terms[0].coefficient)});
-    return terms.back().coefficient == 1 ? result : emit(lowering_, "Div", {result, piece(terms.back().coefficient)});
+    return terms.back().coefficient == 1
+               ? result
+               : emit(lowering_, "Div", {result, piece(terms.back().coefficient)});
   }
 
   Lowering& lowering_;
@@ -147,7 +164,8 @@ TensorId realize(Lowering& lowering, TensorId tensor) {
 
   const Shape contents = *builder.contents(tensor);
   SizeComputer computer(lowering);
-  const TensorId real = builder.type(tensor).shape->empty() ? computer.scalar(contents[0]) : computer.vector(contents);
+  const TensorId real = builder.type(tensor).shape->empty() ? computer.scalar(contents[0])
+                                                            : computer.vector(contents);
   builder.remember(key, {real});
   return real;
 }

@@ -36,7 +36,8 @@ DType promote(Lowering& lowering, const Row& row, Call& call) {
     if (is_operand(call.signature->parameters[i])) operands.push_back(call.arguments[i]);
   }
   DType dtype = result_type(operands, lowering.model);
-  if (row.promote == Row::Promote::floating && !is_floating(dtype) && !is_complex(dtype)) dtype = DType::float32;
+  if (row.promote == Row::Promote::floating && !is_floating(dtype) && !is_complex(dtype))
+    dtype = DType::float32;
   for (size_t i = 0; i < call.arguments.size(); ++i) {
     if (!is_operand(call.signature->parameters[i])) continue;
     call.arguments[i] = map_leaves(call.arguments[i], [&](const Value& leaf) {
@@ -68,10 +69,12 @@ Value emit_node(Lowering& lowering, const Row& row, const Call& call) {
   };
   const std::string op = row.node.find("::") == std::string::npos ? "onnx::" + row.node : row.node;
   Invocation invocation{.op = op, .is_node = true, .plugin = row.plugin};
-  for (const std::string& name : row.node_inputs(*call.signature)) invocation.arguments.values.push_back(argument(name));
+  for (const std::string& name : row.node_inputs(*call.signature))
+    invocation.arguments.values.push_back(argument(name));
   invocation.arguments.keywords.resize(invocation.arguments.values.size());
   for (const auto& [name, source] : row.attributes) {
-    invocation.arguments.values.push_back(source.kind == Formula::Kind::name ? argument(source.text) : source.literal);
+    invocation.arguments.values.push_back(source.kind == Formula::Kind::name ? argument(source.text)
+                                                                             : source.literal);
     invocation.arguments.keywords.emplace_back(name);
   }
   const std::vector<Parameter>& returns = call.signature->returns;
@@ -83,14 +86,17 @@ Value emit_node(Lowering& lowering, const Row& row, const Call& call) {
 Value run_body(Lowering& lowering, const Row& row, const Call& call) {
   if (!row.function.empty()) return call_function(lowering, *row.plugin, row.function, call);
   if (!row.formula) return emit_node(lowering, row, call);
-  return evaluate_formula(lowering, *row.formula, *row.plugin, [&](std::string_view name) { return call.argument(name); });
+  return evaluate_formula(lowering, *row.formula, *row.plugin,
+                          [&](std::string_view name) { return call.argument(name); });
 }
 
 Value join_parts(const Value& real, const Value& imag) {
-  if (real.kind() == Kind::tensor && imag.kind() == Kind::tensor) return Value::complex_tensor(real.tensor(), imag.tensor());
+  if (real.kind() == Kind::tensor && imag.kind() == Kind::tensor)
+    return Value::complex_tensor(real.tensor(), imag.tensor());
   if (!real.is_list() || !imag.is_list() || real.items().size() != imag.items().size()) return real;
   Values items;
-  for (size_t i = 0; i < real.items().size(); ++i) items.push_back(join_parts(real.items()[i], imag.items()[i]));
+  for (size_t i = 0; i < real.items().size(); ++i)
+    items.push_back(join_parts(real.items()[i], imag.items()[i]));
   return items;
 }
 
@@ -101,12 +107,14 @@ Value run_by_parts(Lowering& lowering, const Row& row, const Call& call) {
       const Parameter::Type type = call.signature->parameters[i].type;
       part.arguments[i] = map_leaves(part.arguments[i], [&](Value leaf) -> Value {
         if (leaf.kind() == Kind::dtype) return real_dtype(leaf.dtype());
-        if (leaf.is_number() && (type == Parameter::Type::scalar || type == Parameter::Type::tensor)) {
+        if (leaf.is_number() &&
+            (type == Parameter::Type::scalar || type == Parameter::Type::tensor)) {
           if (is_imag) return Value::floating(leaf.is_constant_number() ? leaf.number().imag() : 0);
           return leaf.kind() == Kind::complex_number ? Value::floating(leaf.number().real()) : leaf;
         }
         const DType dtype = dtype_of(leaf, lowering.model);
-        if (leaf.kind() == Kind::tensor && is_floating(dtype) && is_imag) leaf = to_tensor(lowering, leaf, complex_dtype(dtype));
+        if (leaf.kind() == Kind::tensor && is_floating(dtype) && is_imag)
+          leaf = to_tensor(lowering, leaf, complex_dtype(dtype));
         if (leaf.kind() != Kind::complex_tensor) return leaf;
         return is_imag ? leaf.imag_tensor() : leaf.tensor();
       });
@@ -118,7 +126,8 @@ Value run_by_parts(Lowering& lowering, const Row& row, const Call& call) {
 }
 
 Value run_prepared(Lowering& lowering, const Row& row, const Call& call) {
-  if (row.complex == Row::Complex::accepted || std::ranges::none_of(call.arguments, is_complex_value)) {
+  if (row.complex == Row::Complex::accepted ||
+      std::ranges::none_of(call.arguments, is_complex_value)) {
     return run_body(lowering, row, call);
   }
   if (row.complex == Row::Complex::declined) throw Declined("it takes no complex arguments");
@@ -128,7 +137,8 @@ Value run_prepared(Lowering& lowering, const Row& row, const Call& call) {
 }  // namespace
 
 Value run_row(Lowering& lowering, const Row& row, const Call& call) {
-  if (row.promote == Row::Promote::no && !row.computes_in_float32) return run_prepared(lowering, row, call);
+  if (row.promote == Row::Promote::no && !row.computes_in_float32)
+    return run_prepared(lowering, row, call);
   Call prepared = call;
   DType dtype = row.promote != Row::Promote::no ? promote(lowering, row, prepared) : DType::unknown;
   if (row.computes_in_float32) dtype = widen(lowering, prepared, dtype);

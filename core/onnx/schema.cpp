@@ -19,12 +19,16 @@ OnnxSchema::Formal convert(const onnx::OpSchema::FormalParameter& parameter) {
       .type_variable = parameter.GetIsHomogeneous() ? parameter.GetTypeStr() : "",
       .is_optional = parameter.GetOption() == onnx::OpSchema::Optional,
       .is_variadic = parameter.GetOption() == onnx::OpSchema::Variadic};
-  for (const onnx::DataType name : parameter.GetTypes()) {
-    const onnx::TypeProto& type = onnx::Utils::DataTypeUtils::ToTypeProto(name);
-    if (type.has_tensor_type()) formal.tensor_dtypes |= 1ULL << type.tensor_type().elem_type();
-    if (type.has_sequence_type()) {
-      formal.sequence_dtypes |= 1ULL << type.sequence_type().elem_type().tensor_type().elem_type();
-    }
+  for (const onnx::DataType type : parameter.GetTypes()) {
+    const auto bit_if_in = [&](std::string_view opening) -> uint64_t {
+      if (!type->starts_with(opening)) return 0;
+      std::string name = type->substr(opening.size(), type->find(')') - opening.size());
+      for (char& c : name) c = static_cast<char>(std::toupper(c));
+      onnx::TensorProto::DataType code{};
+      return onnx::TensorProto::DataType_Parse(name, &code) ? uint64_t{1} << code : 0;
+    };
+    formal.tensor_dtypes |= bit_if_in("tensor(");
+    formal.sequence_dtypes |= bit_if_in("seq(tensor(");
   }
   return formal;
 }
@@ -67,7 +71,8 @@ OnnxSchema convert(const onnx::OpSchema& definition) {
   schema.definition = &definition;
   for (const auto& input : definition.inputs()) schema.inputs.push_back(convert(input));
   for (const auto& output : definition.outputs()) schema.outputs.push_back(convert(output));
-  for (const auto& entry : definition.attributes()) schema.attributes.push_back(convert(entry.second));
+  for (const auto& entry : definition.attributes())
+    schema.attributes.push_back(convert(entry.second));
   std::ranges::sort(schema.attributes, {}, &OnnxSchema::AttributeSpec::name);
   return schema;
 }
@@ -89,7 +94,10 @@ void fill(onnx::TensorProto& proto, const TensorData& data) {
 class NodeInference final : public onnx::InferenceContext {
  public:
   NodeInference(const Node& node, const Model& model)
-      : node_(node), inputs_(node.inputs.size()), data_(node.inputs.size()), outputs_(node.outputs.size()) {
+      : node_(node),
+        inputs_(node.inputs.size()),
+        data_(node.inputs.size()),
+        outputs_(node.outputs.size()) {
     for (const Attribute& attribute : node.attributes) {
       onnx::AttributeProto& proto = attributes_[attribute.name];
       proto.set_name(attribute.name);
@@ -99,7 +107,8 @@ class NodeInference final : public onnx::InferenceContext {
       if (node.inputs[i] == no_tensor) continue;
       const Tensor& tensor = model[node.inputs[i]];
       describe(inputs_[i], tensor.type);
-      if (tensor.data && !tensor.is_weight && tensor.data->element_count() <= most_inferred_elements) {
+      if (tensor.data && !tensor.is_weight &&
+          tensor.data->element_count() <= most_inferred_elements) {
         fill(data_[i], *tensor.data);
       }
     }
@@ -116,7 +125,8 @@ class NodeInference final : public onnx::InferenceContext {
       if (dim.has_dim_value() && dim.dim_value() >= 0) {
         shape.emplace_back(dim.dim_value());
       } else {
-        shape.push_back(dim.has_dim_param() ? symbols_.at(std::stoul(dim.dim_param())) : sizes.unknown());
+        shape.push_back(dim.has_dim_param() ? symbols_.at(std::stoul(dim.dim_param()))
+                                            : sizes.unknown());
       }
     }
     return type;
@@ -138,8 +148,12 @@ class NodeInference final : public onnx::InferenceContext {
   onnx::GraphInferencer* getGraphAttributeInferencer(const std::string& /*name*/) override {
     return nullptr;
   }
-  const onnx::SparseTensorProto* getInputSparseData(size_t /*index*/) const override { return nullptr; }
-  const onnx::TensorShapeProto* getSymbolicInput(size_t /*index*/) const override { return nullptr; }
+  const onnx::SparseTensorProto* getInputSparseData(size_t /*index*/) const override {
+    return nullptr;
+  }
+  const onnx::TensorShapeProto* getSymbolicInput(size_t /*index*/) const override {
+    return nullptr;
+  }
 
  private:
   template <class T>
@@ -238,7 +252,8 @@ std::vector<Type> infer_with_onnx(const OnnxSchema& schema, const Node& node, Mo
     throw Declined("ONNX rejects this " + node.op + " node: " + error.what());
   }
   std::vector<Type> types;
-  for (size_t i = 0; i < node.outputs.size(); ++i) types.push_back(inference.result(i, model.sizes));
+  for (size_t i = 0; i < node.outputs.size(); ++i)
+    types.push_back(inference.result(i, model.sizes));
   return types;
 }
 

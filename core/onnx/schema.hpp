@@ -13,7 +13,8 @@ inline constexpr int oldest_opset = 7;
 /// The highest that can be written, and the one in which translations spell their nodes.
 inline constexpr int newest_opset = 26;
 
-/// The lowest IR version that has this opset, and at least 4, where initializers need not be inputs.
+/// The lowest IR version that has this opset, and at least 4, where initializers need not be
+/// inputs.
 constexpr int ir_version_of(int opset) {
   int version = 4;
   for (const int first : {10, 11, 12, 15, 19, 21, 23, 24, 25}) version += opset >= first ? 1 : 0;
@@ -32,12 +33,23 @@ struct OnnxSchema {
     uint64_t sequence_dtypes = 0;
 
     bool accepts(DType dtype, bool is_sequence = false) const {
-      return (((is_sequence ? sequence_dtypes : tensor_dtypes) >> static_cast<int>(dtype)) & 1) != 0;
+      return (((is_sequence ? sequence_dtypes : tensor_dtypes) >> static_cast<int>(dtype)) & 1) !=
+             0;
     }
   };
   struct AttributeSpec {
     /// In the order of Attribute::Value's alternatives.
-    enum class Kind : uint8_t { integer, real, string, integers, reals, strings, tensor, graph, other };
+    enum class Kind : uint8_t {
+      integer,
+      real,
+      string,
+      integers,
+      reals,
+      strings,
+      tensor,
+      graph,
+      other
+    };
 
     std::string name;
     Kind kind = Kind::other;

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/registry/registry.hpp"
 #include "core/text/strings.hpp"
@@ -18,7 +19,10 @@ bool contains(const Names& names, std::string_view name) {
 class Checker {
  public:
   Checker(Plugin& plugin, Registry& registry, bool open_library)
-      : plugin_(plugin), manifest_(plugin.manifest()), registry_(registry), open_library_(open_library) {}
+      : plugin_(plugin),
+        manifest_(plugin.manifest()),
+        registry_(registry),
+        open_library_(open_library) {}
 
   void check() {
     for (const Row& row : manifest_.ops) check_op_row(row);
@@ -83,7 +87,8 @@ class Checker {
   }
 
   void check_name(const std::string& name, const Names& known, const char* what) {
-    if (!contains(known, name)) report(fmt::format("unknown {} '{}'{}", what, name, suggestion(name, known)));
+    if (!contains(known, name))
+      report(fmt::format("unknown {} '{}'{}", what, name, suggestion(name, known)));
   }
 
   void check_call(const Formula& call) {
@@ -102,11 +107,12 @@ class Checker {
       if (!keyword.empty()) check_name(keyword, known, "keyword");
     }
     const auto takes_them = [&](const Signature* signature) {
-      const auto required = std::ranges::count(signature->parameters, false, [](const Parameter& each) {
-        return each.default_value.has_value() || each.is_optional;
-      });
+      const auto required = std::ranges::count(
+          signature->parameters, false,
+          [](const Parameter& each) { return each.default_value.has_value() || each.is_optional; });
       return std::cmp_greater_equal(call.operands.size(), required) &&
-             std::cmp_less_equal(std::ranges::count(call.keywords, ""), signature->parameters.size());
+             std::cmp_less_equal(std::ranges::count(call.keywords, ""),
+                                 signature->parameters.size());
     };
     if (space != "onnx" && std::ranges::none_of(candidates, takes_them)) {
       report(fmt::format("no overload of {} takes {} arguments", call.text, call.operands.size()));
@@ -116,7 +122,8 @@ class Checker {
   void check_formula(const Formula& formula, const Names& names) {
     formula.walk([&](const Formula& part) {
       if (part.kind == Formula::Kind::call) check_call(part);
-      if (part.kind == Formula::Kind::name && !named_constant(part.text)) check_name(part.text, names, "name");
+      if (part.kind == Formula::Kind::name && !named_constant(part.text))
+        check_name(part.text, names, "name");
     });
   }
 
@@ -126,7 +133,8 @@ class Checker {
       const std::string op = row.node.substr(space.empty() ? 0 : space.size() + 2);
       if (const OnnxSchema* schema = find_onnx_schema(op, newest_opset)) {
         const Names known = signature_of(*schema).parameter_names();
-        for (const auto& attribute : row.attributes) check_name(attribute.first, known, "attribute");
+        for (const auto& attribute : row.attributes)
+          check_name(attribute.first, known, "attribute");
       } else {
         check_name(op, onnx_op_names(), "ONNX op");
       }
@@ -142,8 +150,10 @@ class Checker {
     for (const auto& condition : row.when) used.push_back(condition.first);
     for (const Parameter& parameter : signature.parameters) {
       if (contains(used, parameter.name)) continue;
-      report(fmt::format("the argument '{}' of {} would be dropped; use it in 'inputs' or "
-                         "'attributes', or guard it with 'when'", parameter.name, signature.name));
+      report(
+          fmt::format("the argument '{}' of {} would be dropped; use it in 'inputs' or "
+                      "'attributes', or guard it with 'when'",
+                      parameter.name, signature.name));
     }
   }
 
@@ -163,13 +173,15 @@ class Checker {
     place_ = row.place;
     for (const std::string& op : row.ops) {
       if (op == "*") {
-        if (row.function.empty() || row.ops.size() > 1) report("'*' stands alone, and needs a 'function'");
+        if (row.function.empty() || row.ops.size() > 1)
+          report("'*' stands alone, and needs a 'function'");
         if (!row.function.empty()) check_function(row.function);
         continue;
       }
       const Signature* signature = find_signature(op);
       if (signature == nullptr) continue;
-      if (row.compatible != 0 && !op.starts_with("onnx::")) report("'compatible' is only for onnx:: ops");
+      if (row.compatible != 0 && !op.starts_with("onnx::"))
+        report("'compatible' is only for onnx:: ops");
       check_body(row, *signature);
       Names names = signature->parameter_names();
       for (const std::string& name : row.writes) check_name(name, names, "argument");
@@ -187,7 +199,8 @@ class Checker {
     // How many inputs a module has shows only in a model.
     if (row.formula) {
       row.formula->walk([&](const Formula& part) {
-        if (part.text.starts_with("input") && part.text.find_first_not_of("0123456789", 5) == std::string::npos) {
+        if (part.text.starts_with("input") &&
+            part.text.find_first_not_of("0123456789", 5) == std::string::npos) {
           signature.parameters.push_back({.name = part.text});
         }
       });
@@ -207,7 +220,8 @@ class Checker {
       const Signature* signature = registry_.signature("onnx::" + op);
       if (signature == nullptr) continue;
       for (const auto& [name, condition] : selector.when) {
-        if (!position_in_name(name)) check_name(name, signature->parameter_names(), "input or attribute");
+        if (!position_in_name(name))
+          check_name(name, signature->parameter_names(), "input or attribute");
       }
     }
   }
@@ -217,7 +231,8 @@ class Checker {
     if (target.allow && !target.deny.empty()) report("a target has 'allow' or 'deny', not both");
     if (target.opset && (*target.opset < oldest_opset || *target.opset > newest_opset)) {
       report(fmt::format("its opset must be from {} to {}", oldest_opset, newest_opset));
-    } else if (target.ir_version && *target.ir_version < ir_version_of(target.opset.value_or(oldest_opset))) {
+    } else if (target.ir_version &&
+               *target.ir_version < ir_version_of(target.opset.value_or(oldest_opset))) {
       const int opset = target.opset.value_or(oldest_opset);
       report(fmt::format("opset {} needs IR version {}, above its 'ir_version' of {}", opset,
                          ir_version_of(opset), *target.ir_version));
@@ -230,7 +245,8 @@ class Checker {
     for (const Selector& selector : target.avoid) check_selector(selector);
     for (const Selector& limit : target.limits) {
       check_selector(limit);
-      if (!target.allows(limit.ops[0])) report(limit.ops[0] + " has limits, but is not allowed at all");
+      if (!target.allows(limit.ops[0]))
+        report(limit.ops[0] + " has limits, but is not allowed at all");
     }
   }
 

@@ -1,6 +1,7 @@
 #include "core/registry/formula.hpp"
 
 #include <numbers>
+#include <utility>
 
 #include "core/registry/scanner.hpp"
 
@@ -43,7 +44,8 @@ constexpr Operator operators[] = {
     {"~", 1, unary_precedence, "aten::bitwise_not", "operator::invert"},
 };
 
-Formula combine(Formula::Kind kind, std::string_view text, Formula first, std::optional<Formula> second = {}) {
+Formula combine(Formula::Kind kind, std::string_view text, Formula first,
+                std::optional<Formula> second = {}) {
   Formula formula{.kind = kind, .text = std::string(text)};
   formula.operands.push_back(std::move(first));
   if (second) formula.operands.push_back(std::move(*second));
@@ -84,7 +86,8 @@ class Parser {
       }
       scanner_.expect(found->sign);
       depth = deeper(depth);
-      Formula right = expression(found->sign == "**" ? unary_precedence : found->precedence + 1, depth);
+      Formula right =
+          expression(found->sign == "**" ? unary_precedence : found->precedence + 1, depth);
       left = combine(Formula::Kind::call, found->sign, std::move(left), std::move(right));
     }
     return left;
@@ -138,7 +141,8 @@ class Parser {
     if (name.empty()) scanner_.fail("expected a value");
     if (scanner_.accept("(")) {
       const bool is_bare = name.find("::") == std::string::npos;
-      return sequence({.kind = Formula::Kind::call, .text = is_bare ? "aten::" + name : name}, ")", depth);
+      return sequence({.kind = Formula::Kind::call, .text = is_bare ? "aten::" + name : name}, ")",
+                      depth);
     }
     scanner_.rewind(start);
     return {.kind = Formula::Kind::name, .text = scanner_.word()};

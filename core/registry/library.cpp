@@ -18,7 +18,8 @@ void register_function(opweave_registrar* registrar, const char* name,
 }
 
 Translations collect_translations(
-    const std::string& plugin, const std::function<void(const opweave_host*, opweave_registrar*)>& load) {
+    const std::string& plugin,
+    const std::function<void(const opweave_host*, opweave_registrar*)>& load) {
   opweave_registrar registrar;
   load(&host_table(), &registrar);
   if (!registrar.problem.empty()) throw Error("plugin '" + plugin + "' " + registrar.problem);
@@ -45,16 +46,20 @@ Translations open_library(const std::string& plugin, const std::filesystem::path
     throw Error(fmt::format("the library of plugin '{}' does not load: {}", plugin, error.what()));
   }
   if (!loaded.has(symbol)) {
-    throw Error(fmt::format("the library of plugin '{}', {}, lacks the symbol '{}'", plugin, path.string(), symbol),
-                "include <opweave/plugin.hpp>; in C, define the symbol as <opweave/plugin.h> describes");
+    throw Error(
+        fmt::format("the library of plugin '{}', {}, lacks the symbol '{}'", plugin, path.string(),
+                    symbol),
+        "include <opweave/plugin.hpp>; in C, define the symbol as <opweave/plugin.h> describes");
   }
   const auto& entry = loaded.get<const opweave_plugin_entry>(symbol);
   if (entry.abi_version > OPWEAVE_ABI_VERSION) {
-    throw Error(fmt::format("plugin '{}' needs ABI version {}, and opweave " OPWEAVE_VERSION " has ABI version {}",
+    throw Error(fmt::format("plugin '{}' needs ABI version {}, and opweave " OPWEAVE_VERSION
+                            " has ABI version {}",
                             plugin, entry.abi_version, OPWEAVE_ABI_VERSION),
                 "upgrade opweave, or build the plugin with this version's SDK");
   }
-  if (entry.size < offsetof(opweave_plugin_entry, load) + sizeof entry.load || entry.load == nullptr) {
+  if (entry.size < offsetof(opweave_plugin_entry, load) + sizeof entry.load ||
+      entry.load == nullptr) {
     throw Error(fmt::format("the '{}' of plugin '{}' is not filled in", symbol, plugin));
   }
   return collect_translations(plugin, entry.load);

@@ -21,6 +21,7 @@ void register_function(opweave_registrar* registrar, const char* name,
 Translations open_library(const std::string& plugin, const std::filesystem::path& folder,
                           const std::string& library);
 Translations collect_translations(
-    const std::string& plugin, const std::function<void(const opweave_host*, opweave_registrar*)>& load);
+    const std::string& plugin,
+    const std::function<void(const opweave_host*, opweave_registrar*)>& load);
 
 }  // namespace opweave::core

@@ -17,8 +17,9 @@ constexpr int newest_format = 1;
 
 [[noreturn]] void reject_key(const Yaml& key, const Names& known) {
   const std::string near = suggestion(key.text(), known);
-  key.fail(fmt::format("unknown key '{}'{}", key.text(),
-                       near.empty() ? fmt::format("; the keys here are {}", fmt::join(known, ", ")) : near));
+  key.fail(fmt::format(
+      "unknown key '{}'{}", key.text(),
+      near.empty() ? fmt::format("; the keys here are {}", fmt::join(known, ", ")) : near));
 }
 
 size_t choice(const Yaml& value, const Names& choices) {
@@ -43,7 +44,8 @@ uint64_t parse_dtypes(const Yaml& value) {
         found |= uint64_t{1} << code;
       }
     }
-    if (found == 0) item.fail("unknown dtype '" + item.text() + "'" + suggestion(item.text(), known));
+    if (found == 0)
+      item.fail("unknown dtype '" + item.text() + "'" + suggestion(item.text(), known));
     bits |= found;
   }
   return bits;
@@ -55,7 +57,9 @@ Condition parse_condition(const Yaml& yaml) {
     condition.equals = yaml.literal();
     return condition;
   }
-  const auto nested = [](const Yaml& value) { return std::make_shared<Condition>(parse_condition(value)); };
+  const auto nested = [](const Yaml& value) {
+    return std::make_shared<Condition>(parse_condition(value));
+  };
   for (const auto& [key, value] : yaml.entries()) {
     if (key.text() == "in") {
       for (const Yaml& item : value.items()) condition.any_of.push_back(parse_condition(item));
@@ -83,7 +87,8 @@ Condition parse_condition(const Yaml& yaml) {
 
 Conditions parse_conditions(const Yaml& yaml) {
   Conditions conditions;
-  for (const auto& [key, value] : yaml.entries()) conditions.emplace_back(key.text(), parse_condition(value));
+  for (const auto& [key, value] : yaml.entries())
+    conditions.emplace_back(key.text(), parse_condition(value));
   return conditions;
 }
 
@@ -109,9 +114,11 @@ void parse_row_key(const std::string& key, const Yaml& value, Row& row) {
   if (key == "formula") row.formula = parse_formula(value.text());
   if (key == "function") row.function = value.text();
   if (key == "inputs") row.inputs = value.texts();
-  if (key == "promote") row.promote = static_cast<Row::Promote>(1 + choice(value, {"common", "float"}));
+  if (key == "promote")
+    row.promote = static_cast<Row::Promote>(1 + choice(value, {"common", "float"}));
   if (key == "compute") row.computes_in_float32 = choice(value, {"float32"}) == 0;
-  if (key == "complex") row.complex = static_cast<Row::Complex>(choice(value, {"false", "true", "parts"}));
+  if (key == "complex")
+    row.complex = static_cast<Row::Complex>(choice(value, {"false", "true", "parts"}));
   if (key == "compatible") row.compatible = value.integer();
   if (key == "aliases") row.aliases = value.text();
   if (key == "aliases_if") row.aliases_if = value.text();
@@ -123,9 +130,9 @@ void parse_row_key(const std::string& key, const Yaml& value, Row& row) {
   if (key != "attributes") return;
   for (const auto& [name, given] : value.entries()) {
     const bool is_argument = given.scalar.starts_with('$');
-    row.attributes.emplace_back(
-        name.text(), is_argument ? Formula{.kind = Formula::Kind::name, .text = given.scalar.substr(1)}
-                                 : Formula{.literal = given.literal()});
+    row.attributes.emplace_back(name.text(), is_argument ? Formula{.kind = Formula::Kind::name,
+                                                                   .text = given.scalar.substr(1)}
+                                                         : Formula{.literal = given.literal()});
   }
 }
 
@@ -133,7 +140,8 @@ Signature variables_of(const Formula& match) {
   Signature variables;
   variables.name = "pattern";
   match.walk([&](const Formula& part) {
-    if (part.kind == Formula::Kind::name && !named_constant(part.text) && !variables.position(part.text)) {
+    if (part.kind == Formula::Kind::name && !named_constant(part.text) &&
+        !variables.position(part.text)) {
       variables.parameters.push_back({.name = part.text});
     }
   });
@@ -153,8 +161,10 @@ Row parse_row(const Yaml& yaml, const std::string& file, const Names& keys) {
       value.fail(error.what());
     }
   }
-  if (row.ops.empty() && !row.match && row.module_class.empty()) yaml.fail("'" + keys[0] + "' is missing");
-  const bool forms[] = {!row.node.empty(), row.formula.has_value(), !row.function.empty(), row.compatible != 0};
+  if (row.ops.empty() && !row.match && row.module_class.empty())
+    yaml.fail("'" + keys[0] + "' is missing");
+  const bool forms[] = {!row.node.empty(), row.formula.has_value(), !row.function.empty(),
+                        row.compatible != 0};
   const auto form_count = std::ranges::count(forms, true);
   if (form_count > 1 || (form_count == 0 && !row.states_effects())) {
     yaml.fail("a row needs exactly one of 'node', 'formula' and 'function'");
@@ -163,7 +173,8 @@ Row parse_row(const Yaml& yaml, const std::string& file, const Names& keys) {
     yaml.fail("'inputs' and 'attributes' go only with 'node'");
   }
   if (row.match) {
-    if (row.match->kind != Formula::Kind::call) yaml.fail("'match' must end in an op or an operator");
+    if (row.match->kind != Formula::Kind::call)
+      yaml.fail("'match' must end in an op or an operator");
     row.variables = variables_of(*row.match);
   }
   return row;
@@ -173,7 +184,8 @@ Selector parse_avoided(const Yaml& yaml, const std::string& file) {
   Selector selector;
   selector.place = {file, yaml.line};
   for (const auto& [key, value] : yaml.entries()) {
-    if (!parse_selector_key(key.text(), value, selector)) reject_key(key, {"op", "when", "since", "until"});
+    if (!parse_selector_key(key.text(), value, selector))
+      reject_key(key, {"op", "when", "since", "until"});
   }
   if (selector.ops.empty()) yaml.fail("'op' is missing");
   for (std::string& op : selector.ops) {
@@ -190,10 +202,12 @@ void parse_target_key(const Yaml& key, const Yaml& value, const std::string& fil
     target.ir_version = value.integer();
   } else if (name == "allow" || name == "deny") {
     if (name == "allow" && !target.allow) target.allow.emplace();
-    for (const std::string& op : value.texts()) (name == "allow" ? *target.allow : target.deny).insert(op);
+    for (const std::string& op : value.texts())
+      (name == "allow" ? *target.allow : target.deny).insert(op);
   } else if (name == "limits") {
     for (const auto& [op, conditions] : value.entries()) {
-      target.limits.push_back({.ops = {op.text()}, .when = parse_conditions(conditions), .place = {file, op.line}});
+      target.limits.push_back(
+          {.ops = {op.text()}, .when = parse_conditions(conditions), .place = {file, op.line}});
     }
   } else if (name == "avoid") {
     for (const Yaml& item : value.items()) target.avoid.push_back(parse_avoided(item, file));
@@ -214,7 +228,9 @@ void parse_target_key(const Yaml& key, const Yaml& value, const std::string& fil
 }
 
 std::string plain_name(const Yaml& value) {
-  const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '-'; };
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '_' || c == '-';
+  };
   if (value.text().empty() || !std::ranges::all_of(value.text(), is_plain)) {
     value.fail("'" + value.text() + "' must consist of letters, digits, '_' and '-'");
   }
@@ -230,7 +246,8 @@ class FileParser {
     attempt([&] {
       const Yaml root = parse_yaml(text);
       if (file_ == manifest_file) check_head(root);
-      for (const Yaml::Entry& entry : root.entries()) attempt([&] { parse_key(entry.key, entry.value); });
+      for (const Yaml::Entry& entry : root.entries())
+        attempt([&] { parse_key(entry.key, entry.value); });
     });
   }
 
@@ -250,15 +267,18 @@ class FileParser {
       // Any other key may mean something else in another format, so this ends the reading.
       if (key.text() == "format" && value.integer() != newest_format) {
         value.fail(fmt::format("this manifest has format {}, and opweave " OPWEAVE_VERSION
-                               " reads format {}", value.integer(), newest_format));
+                               " reads format {}",
+                               value.integer(), newest_format));
       }
     }
-    for (const std::string& key : missing) problems_.push_back({{file_, 1}, "'" + key + "' is missing"});
+    for (const std::string& key : missing)
+      problems_.push_back({{file_, 1}, "'" + key + "' is missing"});
   }
 
   void parse_rows(const Yaml& list, std::deque<Row>& rows, Names keys) {
     keys.insert(keys.end(), {"since", "until", "node", "attributes", "formula", "function"});
-    for (const Yaml& item : list.items()) attempt([&] { rows.push_back(parse_row(item, file_, keys)); });
+    for (const Yaml& item : list.items())
+      attempt([&] { rows.push_back(parse_row(item, file_, keys)); });
   }
 
   void add_signature(const Yaml& item) {
@@ -307,9 +327,11 @@ class FileParser {
     } else if (name == "priority") {
       manifest_.priority = value.integer();
     } else if (name == "domains") {
-      for (const auto& [domain, version] : value.entries()) manifest_.domains[domain.text()] = version.integer();
+      for (const auto& [domain, version] : value.entries())
+        manifest_.domains[domain.text()] = version.integer();
     } else if (name == "include") {
-      for (const Yaml& item : value.one_or_more()) manifest_.includes.emplace_back(item.text(), Place{file_, item.line});
+      for (const Yaml& item : value.one_or_more())
+        manifest_.includes.emplace_back(item.text(), Place{file_, item.line});
     } else if (name != "format") {
       reject_key(key, {"format", "name", "version", "description", "library", "priority", "domains",
                        "include", "signatures", "ops", "patterns", "modules", "target"});
@@ -344,14 +366,15 @@ Defaults parse_defaults(const std::string& text) {
 }
 
 std::optional<size_t> position_in_name(std::string_view name) {
-  const bool fits = !name.empty() && std::isdigit(static_cast<unsigned char>(name.back())) != 0 &&
-                    (name.substr(0, name.size() - 1) == "input" || name.substr(0, name.size() - 1) == "output");
+  const bool fits =
+      !name.empty() && std::isdigit(static_cast<unsigned char>(name.back())) != 0 &&
+      (name.substr(0, name.size() - 1) == "input" || name.substr(0, name.size() - 1) == "output");
   return fits ? std::optional<size_t>(name.back() - '0') : std::nullopt;
 }
 
 bool Row::asks_library_about_aliasing() const {
   return !aliases_if.empty() && aliases_if != "viewable" && aliases_if != "unchanged" &&
-         aliases_if != "unknown";
+         aliases_if != "contiguous" && aliases_if != "unknown";
 }
 
 std::vector<std::string> Row::node_inputs(const Signature& signature) const {
@@ -361,9 +384,8 @@ std::vector<std::string> Row::node_inputs(const Signature& signature) const {
     const bool is_absent = std::ranges::any_of(when, [&](const auto& entry) {
       return entry.first == parameter.name && entry.second.equals && entry.second.equals->is_none();
     });
-    const bool is_attribute = std::ranges::any_of(attributes, [&](const auto& entry) {
-      return entry.second.text == parameter.name;
-    });
+    const bool is_attribute = std::ranges::any_of(
+        attributes, [&](const auto& entry) { return entry.second.text == parameter.name; });
     // The variables of patterns and the arguments of modules have no types.
     const bool is_input = ops.empty() ? !is_attribute : parameter.type == Parameter::Type::tensor;
     if (is_input && !is_absent) names.push_back(parameter.name);

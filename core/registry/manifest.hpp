@@ -116,7 +116,9 @@ struct Target {
   std::optional<int> max_rank;
   bool has_static_shapes = false;
 
-  bool allows(std::string_view op) const { return allow ? allow->contains(op) : !deny.contains(op); }
+  bool allows(std::string_view op) const {
+    return allow ? allow->contains(op) : !deny.contains(op);
+  }
   bool denies(DType dtype) const { return ((denied_dtypes >> static_cast<int>(dtype)) & 1) != 0; }
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <fstream>
+#include <utility>
 
 #include "core/registry/library.hpp"
 #include "core/text/strings.hpp"
@@ -15,7 +16,9 @@ namespace {
 
 constexpr uintmax_t largest_file = uintmax_t{16} << 20;
 
-bool is_name_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
+bool is_name_character(char c) {
+  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
+}
 
 // Whether a file has entries that no op's name leads to.
 bool is_needed_at_once(std::string_view text) {
@@ -31,7 +34,8 @@ std::string read_text_file(const fs::path& path) {
   if (error) throw Error(fmt::format("cannot read {}: {}", path.string(), error.message()));
   if (size > largest_file) throw Error(path.string() + " is larger than the limit of 16 MiB");
   std::string text(size, '\0');
-  if (!std::ifstream(path, std::ios::binary).read(text.data(), static_cast<std::streamsize>(size))) {
+  if (!std::ifstream(path, std::ios::binary)
+           .read(text.data(), static_cast<std::streamsize>(size))) {
     throw Error("cannot read " + path.string());
   }
   return text;
@@ -82,7 +86,8 @@ void Plugin::include(const std::string& pattern, const Place& place) {
 void Plugin::parse(const std::string& text, const std::string& file) {
   parse_manifest(text, file, manifest_, problems_);
   for (std::deque<Row>* rows : {&manifest_.ops, &manifest_.patterns, &manifest_.modules}) {
-    for (auto row = rows->rbegin(); row != rows->rend() && row->plugin == nullptr; ++row) row->plugin = this;
+    for (auto row = rows->rbegin(); row != rows->rend() && row->plugin == nullptr; ++row)
+      row->plugin = this;
   }
 }
 
@@ -136,7 +141,8 @@ const Translations& Plugin::translations() {
 
 const Translation& Plugin::translation(const std::string& name) {
   if (!has_library()) {
-    throw Error(fmt::format("plugin '{}' names the function '{}' but no 'library'", this->name(), name));
+    throw Error(
+        fmt::format("plugin '{}' names the function '{}' but no 'library'", this->name(), name));
   }
   const auto found = translations().find(name);
   if (found != translations_->end()) return found->second;

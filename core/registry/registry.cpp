@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 #include "core/text/strings.hpp"
 
@@ -56,7 +57,8 @@ Registry::Registry(const Options& options, const std::vector<std::string>& signa
   for (const MemoryPlugin& plugin : options.memory_plugins) {
     entries_.push_back({{}, std::make_unique<Plugin>(plugin), Standing::asked});
   }
-  for (const std::string& name : options.plugins) asked_.push_back(ask(name, "plugin").plugin.get());
+  for (const std::string& name : options.plugins)
+    asked_.push_back(ask(name, "plugin").plugin.get());
   if (!options.fallback.empty()) ask(options.fallback + "_fallback", "plugin");
   choose_target(options.target);
   for (const std::string& name : defaults_.plugins) {
@@ -86,8 +88,11 @@ void Registry::discover(const fs::path& folder) {
   for (const auto& item : fs::directory_iterator(folder, ignored)) folders.insert(item.path());
   if (has_manifest(folder)) folders = {fs::weakly_canonical(folder, ignored)};
   for (const fs::path& each : folders) {
-    const auto has_its_name = [&](const Entry& entry) { return entry.folder.filename() == each.filename(); };
-    if (has_manifest(each) && std::ranges::none_of(entries_, has_its_name)) entries_.push_back({each});
+    const auto has_its_name = [&](const Entry& entry) {
+      return entry.folder.filename() == each.filename();
+    };
+    if (has_manifest(each) && std::ranges::none_of(entries_, has_its_name))
+      entries_.push_back({each});
   }
 }
 
@@ -127,7 +132,8 @@ Registry::Entry& Registry::ask(const std::string& name_or_folder, const char* wh
     std::vector<std::string> names;
     for (const Entry& each : entries_) names.push_back(each.folder.filename().string());
     throw Error(is_path ? fmt::format("there is no {} in '{}'", manifest_file, name_or_folder)
-                        : fmt::format("there is no {} '{}'{}", what, name_or_folder, suggestion(name_or_folder, names)),
+                        : fmt::format("there is no {} '{}'{}", what, name_or_folder,
+                                      suggestion(name_or_folder, names)),
                 "'opweave plugin list' shows those that are installed");
   }
   entry->standing = Standing::asked;
@@ -148,7 +154,8 @@ void Registry::choose_target(const std::string& name) {
     turn_on(*entry);
     const std::optional<Target>& target = entry->plugin->manifest().target;
     if (!target) {
-      throw Error("plugin '" + entry->plugin->name() + "' has no 'target' key", "load it with --plugin");
+      throw Error("plugin '" + entry->plugin->name() + "' has no 'target' key",
+                  "load it with --plugin");
     }
     if (!seen.insert(entry).second) throw Error("target '" + target_.name + "' extends itself");
     if (seen.size() == 1) {
@@ -159,7 +166,8 @@ void Registry::choose_target(const std::string& name) {
     if (target->extends.empty()) break;
     entry = find(target->extends);
     if (entry == nullptr) {
-      throw Error(fmt::format("target '{}' extends '{}', which is not installed", target->name, target->extends));
+      throw Error(fmt::format("target '{}' extends '{}', which is not installed", target->name,
+                              target->extends));
     }
   }
 }
@@ -180,14 +188,15 @@ void Registry::collect_general_rows() {
 }
 
 void Registry::read_found(Entry& entry) {
-  if (entry.standing != Standing::found || entry.is_shadowed || std::exchange(entry.is_read, true)) return;
+  if (entry.standing != Standing::found || entry.is_shadowed || std::exchange(entry.is_read, true))
+    return;
   if (!entry.plugin) entry.plugin = std::make_unique<Plugin>(entry.folder);
   entry.plugin->read_all();
   if (entry.plugin->problems().empty()) check_plugin(*entry.plugin, *this, false);
   if (entry.plugin->problems().empty()) return;
   entry.standing = Standing::broken;
-  warnings_.push_back(fmt::format("plugin '{}' is faulty, and is left out:\n  {}", entry.plugin->name(),
-                                  entry.plugin->format_problems()));
+  warnings_.push_back(fmt::format("plugin '{}' is faulty, and is left out:\n  {}",
+                                  entry.plugin->name(), entry.plugin->format_problems()));
 }
 
 void Registry::read_about(std::string_view op) {

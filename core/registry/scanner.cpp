@@ -21,11 +21,13 @@ std::optional<Value> parse_number(std::string_view text) {
   const char* const first = text.data();  // NOLINT(bugprone-suspicious-stringview-data-usage)
   const char* const last = first + text.size();
   int64_t whole = 0;
-  if (const auto read = std::from_chars(first, last, whole); read.ptr == last && read.ec == std::errc{}) {
+  if (const auto read = std::from_chars(first, last, whole);
+      read.ptr == last && read.ec == std::errc{}) {
     return Value::integer(whole);
   }
   double real = 0;
-  if (const auto read = std::from_chars(first, last, real); read.ptr == last && read.ec == std::errc{}) {
+  if (const auto read = std::from_chars(first, last, real);
+      read.ptr == last && read.ec == std::errc{}) {
     return Value::floating(real);
   }
   return std::nullopt;
@@ -89,14 +91,16 @@ Value Scanner::quoted() {
 std::optional<Value> Scanner::literal() {
   if (sees("'") || sees("\"")) return quoted();
   const std::string_view rest = text_.substr(position_);
-  if (rest.empty() || !(is_digit(rest[0]) || (rest.size() > 1 && rest[0] == '.' && is_digit(rest[1])))) {
+  if (rest.empty() ||
+      !(is_digit(rest[0]) || (rest.size() > 1 && rest[0] == '.' && is_digit(rest[1])))) {
     return std::nullopt;
   }
   size_t length = 1;
   for (; length < rest.size(); ++length) {
     const char c = rest[length];
     const bool follows_exponent = rest[length - 1] == 'e' || rest[length - 1] == 'E';
-    if (!is_digit(c) && c != '.' && c != 'e' && c != 'E' && !(follows_exponent && (c == '-' || c == '+'))) {
+    if (!is_digit(c) && c != '.' && c != 'e' && c != 'E' &&
+        !(follows_exponent && (c == '-' || c == '+'))) {
       break;
     }
   }

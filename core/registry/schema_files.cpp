@@ -29,7 +29,8 @@ const SchemaFiles::File& SchemaFiles::file(std::string_view name_space) {
 std::vector<const Signature*> SchemaFiles::overloads(std::string_view op) {
   const auto& lines = file(namespace_of(op)).lines;
   std::string chosen;
-  auto line = std::ranges::lower_bound(lines, op, {}, [](const auto& entry) { return entry.first; });
+  auto line =
+      std::ranges::lower_bound(lines, op, {}, [](const auto& entry) { return entry.first; });
   for (; line != lines.end() && without_overload(line->first) == op; ++line) {
     chosen.append(line->second).push_back('\n');
   }
@@ -52,7 +53,8 @@ bool SchemaFiles::is_autocast(std::string_view op, std::string_view device) {
   const size_t key = text.rfind(device == "cpu" ? "\nautocast_cpu: [" : "\nautocast_cuda: [");
   if (key == std::string_view::npos) return false;
   const size_t start = text.find('[', key) + 1;
-  return std::ranges::count(split(text.substr(start, text.find(']', start) - start), ','), op, trim) > 0;
+  return std::ranges::count(split(text.substr(start, text.find(']', start) - start), ','), op,
+                            trim) > 0;
 }
 
 }  // namespace opweave::core

@@ -1,6 +1,7 @@
 #include "core/registry/signature.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/diagnostics/error.hpp"
 #include "core/registry/scanner.hpp"
@@ -145,10 +146,14 @@ Value value_of(const Attribute::Value& attribute) {
   if (const auto* value = std::get_if<int64_t>(&attribute)) return Value::integer(*value);
   if (const auto* value = std::get_if<float>(&attribute)) return Value::floating(*value);
   if (const auto* value = std::get_if<std::string>(&attribute)) return Value::string(*value);
-  if (const auto* all = std::get_if<std::vector<int64_t>>(&attribute)) return list(*all, Value::integer);
-  if (const auto* all = std::get_if<std::vector<float>>(&attribute)) return list(*all, Value::floating);
-  if (const auto* all = std::get_if<std::vector<std::string>>(&attribute)) return list(*all, Value::string);
-  if (const auto* graph = std::get_if<std::shared_ptr<Graph>>(&attribute)) return Value::subgraph(*graph);
+  if (const auto* all = std::get_if<std::vector<int64_t>>(&attribute))
+    return list(*all, Value::integer);
+  if (const auto* all = std::get_if<std::vector<float>>(&attribute))
+    return list(*all, Value::floating);
+  if (const auto* all = std::get_if<std::vector<std::string>>(&attribute))
+    return list(*all, Value::string);
+  if (const auto* graph = std::get_if<std::shared_ptr<Graph>>(&attribute))
+    return Value::subgraph(*graph);
   return {};
 }
 
@@ -175,7 +180,8 @@ Signature signature_of(const OnnxSchema& schema) {
 
 std::optional<size_t> Signature::position(std::string_view parameter) const {
   const auto found = std::ranges::find(parameters, parameter, &Parameter::name);
-  return found == parameters.end() ? std::nullopt : std::optional<size_t>(found - parameters.begin());
+  return found == parameters.end() ? std::nullopt
+                                   : std::optional<size_t>(found - parameters.begin());
 }
 
 std::vector<std::string> Signature::parameter_names() const {

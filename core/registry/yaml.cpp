@@ -38,7 +38,8 @@ class TreeBuilder final : public YAML::EventHandler {
   }
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const auto found = anchors_.find(anchor);
-    if (found == anchors_.end()) throw YamlError(mark.line + 1, "an alias stands within its own anchor");
+    if (found == anchors_.end())
+      throw YamlError(mark.line + 1, "an alias stands within its own anchor");
     open(mark, YAML::NullAnchor, Yaml::Kind::null);
     spend(found->second.cost, mark.line + 1);
     open_.back().node = found->second.node;
@@ -102,7 +103,8 @@ class TreeBuilder final : public YAML::EventHandler {
     }
     open_.back().height = std::max(open_.back().height, done.height + 1);
     Yaml& parent = open_.back().node;
-    const bool is_key = parent.kind == Yaml::Kind::map && parent.keys.size() == parent.children.size();
+    const bool is_key =
+        parent.kind == Yaml::Kind::map && parent.keys.size() == parent.children.size();
     (is_key ? parent.keys : parent.children).push_back(std::move(done.node));
   }
 
@@ -116,7 +118,8 @@ class TreeBuilder final : public YAML::EventHandler {
     const Yaml bases = std::move(map.children[position]);
     map.keys.erase(map.keys.begin() + position);
     map.children.erase(map.children.begin() + position);
-    for (const Yaml& base : bases.kind == Yaml::Kind::map ? std::span(&bases, 1) : bases.one_or_more()) {
+    for (const Yaml& base :
+         bases.kind == Yaml::Kind::map ? std::span(&bases, 1) : bases.one_or_more()) {
       for (const auto& [key, value] : base.entries()) {
         if (!seen.insert(key.scalar).second) continue;
         map.keys.push_back(key);

@@ -1,0 +1,166 @@
+// `convert`, `check` and `explain`.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <csignal>
+#include <thread>
+
+#include "core/cli/commands.hpp"
+#include "core/diagnostics/error.hpp"
+#include "core/diagnostics/report_files.hpp"
+#include "core/onnx/schema.hpp"
+#include "core/read/archive.hpp"
+#include "core/text/strings.hpp"
+
+namespace opweave::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using Clock = std::chrono::steady_clock;
+using core::Step;
+
+volatile std::sig_atomic_t caught_signal = 0;
+
+double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+std::string counted(size_t count, const char* noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string format_bytes(uint64_t bytes) {
+  const auto size = static_cast<double>(bytes);
+  if (size < 1e6) return fmt::format("{:.1f} kB", size / 1e3);
+  return size < 1e9 ? fmt::format("{:.1f} MB", size / 1e6) : fmt::format("{:.2f} GB", size / 1e9);
+}
+
+void say(std::FILE* stream, const std::string& text) {
+  fmt::print(stream, "{}", core::printable(text));
+}
+
+void check_destinations(const ConvertRequest& request) {
+  std::vector<fs::path> written = {request.report};
+  if (request.mode == ConvertRequest::Mode::convert)
+    written.insert(written.end(), {request.output, request.output.string() + ".data"});
+  for (const fs::path& path : written) {
+    if (std::error_code ignored; fs::equivalent(path, request.archive, ignored)) {
+      throw core::Error(fmt::format("writing '{}' would replace the input", path.string()),
+                        "choose another name with -o");
+    }
+  }
+  if (request.report.empty()) return;
+  if (fs::weakly_canonical(request.report) == fs::weakly_canonical(request.output))
+    throw core::Error("the report and the model have one name");
+  core::format_report({}, request.report.extension().string());
+}
+
+/// While it lives, SIGINT and SIGTERM wait until the writer has cleaned up.
+class SignalDeferral {
+ public:
+  SignalDeferral() {
+    for (const int signal : {SIGINT, SIGTERM})
+      std::signal(signal, [](int caught) { caught_signal = caught; });
+  }
+  SignalDeferral(const SignalDeferral&) = delete;
+  SignalDeferral& operator=(const SignalDeferral&) = delete;
+  ~SignalDeferral() {
+    for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, SIG_DFL);
+    if (caught_signal != 0) std::raise(caught_signal);
+  }
+};
+
+core::Written write(const core::Model& model, const ConvertRequest& request) {
+  constexpr int width = 30;
+  const SignalDeferral deferral;
+  const Clock::time_point start = Clock::now();
+  const bool is_terminal = isatty(STDERR_FILENO) != 0;
+  const auto progress = [&](uint64_t written, uint64_t total) {
+    if (caught_signal != 0) throw core::Error("interrupted");
+    if (!is_terminal || seconds_since(start) < 0.25) return;
+    const auto filled = written * width / std::max<uint64_t>(total, 1);
+    fmt::print(stderr, "\r[{:#<{}}{:<{}}] {} of {}\x1b[K", "", filled, "", width - filled,
+               format_bytes(written), format_bytes(total));
+  };
+  const auto clear_line = [](const bool* is_shown) {
+    if (*is_shown) std::fputs("\r\x1b[K", stderr);
+  };
+  const std::unique_ptr<const bool, decltype(clear_line)> line(&is_terminal, clear_line);
+  return core::write_model(model, request.output, {request.external_data, progress});
+}
+
+void explain(const core::Report& report) {
+  std::vector<std::pair<std::string, std::vector<const Step*>>> groups;
+  std::map<std::string, size_t> positions;
+  for (const Step& step : report.steps) {
+    std::string text = fmt::format(": {}", core::outcome_name(step.outcome));
+    for (const core::Attempt& attempt : step.attempts) {
+      text += fmt::format("\n  plugin '{}' ({}) {}", attempt.plugin, attempt.row,
+                          attempt.reason.empty() ? "won" : "declined: " + attempt.reason);
+    }
+    const auto [entry, is_new] = positions.emplace(step.op + text, groups.size());
+    if (is_new) groups.emplace_back(std::move(text), std::vector<const Step*>{});
+    groups[entry->second].second.push_back(&step);
+  }
+  for (const auto& [text, steps] : groups) {
+    const std::string location = steps[0]->location();
+    say(stdout, fmt::format("{} ({}{}){}\n", steps[0]->op, counted(steps.size(), "use"),
+                            location.empty() ? "" : ", first at " + location, text));
+  }
+}
+
+std::string fallback_summary(const core::Report& report) {
+  std::map<std::string, size_t> counts;
+  for (const Step& step : report.steps) {
+    if (step.outcome == Step::Outcome::fell_back) ++counts[step.op];
+  }
+  std::vector<std::string> parts;
+  for (const auto& [op, count] : counts)
+    parts.push_back(count == 1 ? op : fmt::format("{} ({} times)", op, count));
+  return parts.empty() ? "" : fmt::format("; fell back to ATen: {}", fmt::join(parts, ", "));
+}
+
+}  // namespace
+
+int convert(ConvertRequest request) {
+  const Clock::time_point start = Clock::now();
+  const std::jthread early(core::load_onnx_schemas);
+  if (request.output.empty()) request.output = fs::path(request.archive).replace_extension(".onnx");
+  check_destinations(request);
+  // Freeing these piece by piece would take longer than ending the process does.
+  static const auto& program =
+      *new core::torch::Program(core::read_archive(request.archive, request.model));
+  static const auto& conversion = *new core::Conversion(core::convert(program, request.options));
+  const auto& [model, report] = conversion;
+
+  if (request.mode == ConvertRequest::Mode::explain) explain(report);
+  say(stderr, report.format_diagnostics());
+  if (!request.report.empty())
+    core::write_text_file(request.report,
+                          core::format_report(report, request.report.extension().string()));
+  if (report.has_errors()) {
+    const auto errors = std::ranges::count(report.diagnostics, core::Diagnostic::Severity::error,
+                                           &core::Diagnostic::severity);
+    say(stderr, fmt::format("{} cannot be converted: {}\n", request.archive.string(),
+                            counted(errors, "error")));
+    return cannot_convert;
+  }
+  size_t nodes = 0;
+  core::for_each_graph(model.graph, [&](const core::Graph& graph) { nodes += graph.nodes.size(); });
+  std::string summary = fmt::format("{} can be converted: opset {}, {}", request.archive.string(),
+                                    model.opset, counted(nodes, "node"));
+  if (request.mode == ConvertRequest::Mode::convert) {
+    const core::Written written = write(model, request);
+    summary =
+        fmt::format("wrote {}{}: opset {}, {}, {}, in {:.2f} s", request.output.string(),
+                    written.has_external_data ? " and its .data" : "", model.opset,
+                    counted(nodes, "node"), format_bytes(written.bytes), seconds_since(start));
+  }
+  say(stdout, summary + fallback_summary(report) + "\n");
+  return done;
+}
+
+}  // namespace opweave::cli

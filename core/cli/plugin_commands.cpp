@@ -1,0 +1,138 @@
+// `ops`, and `plugin list`, `check` and `new`.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "core/cli/commands.hpp"
+#include "core/diagnostics/json.hpp"
+#include "core/registry/registry.hpp"
+#include "core/text/strings.hpp"
+
+namespace opweave::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using core::Registry;
+
+void print_warnings(const Registry& registry) {
+  for (const std::string& warning : registry.warnings())
+    fmt::print(stderr, "warning: {}\n", core::printable(warning));
+}
+
+std::string lower_case(std::string text) {
+  std::ranges::transform(text, text.begin(),
+                         [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+  return text;
+}
+
+std::string replace_all(std::string text, std::string_view from, std::string_view to) {
+  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size()))
+    text.replace(at, from.size(), to);
+  return text;
+}
+
+}  // namespace
+
+int list_ops(const core::Options& options, const std::string& pattern, bool as_json) {
+  Registry registry(options);
+  const int opset =
+      options.opset.value_or(registry.target().opset.value_or(registry.defaults().opset));
+  const std::string wanted =
+      lower_case(pattern.find('*') == std::string::npos ? "*" + pattern + "*" : pattern);
+  std::set<std::string> names;
+  for (const Registry::Entry& entry : registry.read_all()) {
+    if (!entry.is_usable()) continue;
+    for (const core::Row& row : entry.plugin->manifest().ops)
+      names.insert(row.ops.begin(), row.ops.end());
+  }
+  core::Json::Array listed;
+  for (const std::string& name : names) {
+    const std::string lowered = lower_case(name);
+    if (!core::matches_glob(wanted, lowered) && !core::matches_glob("*::" + wanted, lowered))
+      continue;
+    // Rewrites of ONNX's own ops are listed only when they are asked for.
+    if (name == "*" || (name.starts_with("onnx::") && !pattern.starts_with("onnx"))) continue;
+    std::vector<std::string> plugins;
+    for (const core::Row* row : registry.rows(name).candidates) {
+      if (row->covers(opset) && std::ranges::count(plugins, row->plugin->name()) == 0)
+        plugins.push_back(row->plugin->name());
+    }
+    if (plugins.empty()) continue;
+    listed.push_back(core::Json::Object{
+        {"op", name}, {"plugins", core::Json::Array(plugins.begin(), plugins.end())}});
+    if (!as_json) fmt::print("{:<56} {}\n", core::printable(name), fmt::join(plugins, ", "));
+  }
+  if (as_json) fmt::print("{}\n", core::Json(std::move(listed)).dump());
+  print_warnings(registry);
+  return done;
+}
+
+int list_plugins(const core::Options& options) {
+  Registry registry(options);
+  for (const Registry::Entry& entry : registry.read_all()) {
+    const core::Manifest& manifest = entry.plugin->manifest();
+    const char* role = manifest.target ? "target" : "found";
+    if (entry.is_on()) role = "default";
+    if (entry.standing == Registry::Standing::broken) role = "faulty";
+    fmt::print("{}", core::printable(fmt::format("{:<16} {:<8} {:<8} {}\n{:<34} {}\n",
+                                                 manifest.name, manifest.version, role,
+                                                 manifest.description, "", entry.folder.string())));
+  }
+  print_warnings(registry);
+  return done;
+}
+
+int check_plugin(const core::Options& options, const fs::path& folder) {
+  const fs::path root = folder.filename() == core::manifest_file ? folder.parent_path() : folder;
+  if (!fs::exists(root / core::manifest_file))
+    throw core::Error(fmt::format("there is no {} in '{}'", core::manifest_file, root.string()));
+  Registry registry(options);
+  core::Plugin plugin(root);
+  plugin.read_all();
+  core::check_plugin(plugin, registry, true);
+  for (const core::Problem& problem : plugin.problems()) {
+    fmt::print(stderr, "{}\n",
+               core::printable(fmt::format(
+                   "{}: error: {}", (root / problem.place.format()).string(), problem.message)));
+  }
+  if (!plugin.problems().empty()) return faulty;
+  const core::Manifest& manifest = plugin.manifest();
+  fmt::print("plugin '{}' is sound: rows {}, patterns {}, modules {}{}\n", plugin.name(),
+             manifest.ops.size(), manifest.patterns.size(), manifest.modules.size(),
+             manifest.target ? ", and a target" : "");
+  return done;
+}
+
+int new_plugin(const core::Options& options, const fs::path& folder) {
+  constexpr std::string_view placeholder = "my_plugin";
+  const std::string name = lower_case(replace_all(
+      fs::weakly_canonical(fs::absolute(folder) / "x").parent_path().filename().string(), "-",
+      "_"));
+  const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  if (name.empty() || std::isalpha(static_cast<unsigned char>(name[0])) == 0 ||
+      !std::ranges::all_of(name, is_plain)) {
+    throw core::Error(
+        "'" + name + "' cannot name a plugin",
+        "start the folder's name with a letter, and use only letters, digits, '_' and '-'");
+  }
+  if (fs::exists(options.prefix / "share/opweave/plugins" / name) || name == "onnx" ||
+      Registry(options).schemas().has_namespace(name)) {
+    throw core::Error("the name '" + name + "' is taken");
+  }
+  if (fs::exists(folder) && !fs::is_empty(folder))
+    throw core::Error("'" + folder.string() + "' is not empty");
+  const fs::path source = options.prefix / "share/opweave/template";
+  for (const fs::directory_entry& item : fs::recursive_directory_iterator(source)) {
+    if (!item.is_regular_file() || item.path().parent_path().filename() == "__pycache__") continue;
+    const fs::path path =
+        folder / replace_all(item.path().lexically_relative(source).string(), placeholder, name);
+    fs::create_directories(path.parent_path());
+    core::write_text_file(path, replace_all(core::read_text_file(item.path()), placeholder, name));
+  }
+  fmt::print("made plugin '{}' in {}; its README.md says how to build, test and install it\n", name,
+             core::printable(folder.string()));
+  return done;
+}
+
+}  // namespace opweave::cli

@@ -1,0 +1,14 @@
+// A report as a file for people or for tools.
+#pragma once
+
+#include "core/diagnostics/report.hpp"
+
+namespace opweave::core {
+
+/// `extension` is ".sarif", ".json" or ".html", in any letter case. Throws Error for any other.
+std::string format_report(const Report& report, std::string extension);
+
+/// One page that needs no other file, with the model's modules as a tree.
+std::string format_html(const Report& report);
+
+}  // namespace opweave::core

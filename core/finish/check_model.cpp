@@ -1,0 +1,129 @@
+// The last look at the finished graph.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/finish/finish.hpp"
+
+namespace opweave::core {
+namespace {
+
+// The tensors of shapes, axes and indices that stay int64 because some op takes or gives no other.
+std::vector<bool> find_forced_int64(const Model& model) {
+  std::vector<bool> is_forced(model.tensors.size());
+  const auto note = [&](TensorId id, const OnnxSchema::Formal* formal) {
+    if (id != no_tensor && formal != nullptr && !formal->accepts(DType::int32))
+      is_forced[static_cast<size_t>(id)] = true;
+  };
+  for_each_graph(model.graph, [&](const Graph& graph) {
+    for (const Node& node : graph.nodes) {
+      const OnnxSchema* schema =
+          node.domain.empty() ? find_onnx_schema(node.op, model.opset) : nullptr;
+      for (size_t i = 0; schema != nullptr && i < node.inputs.size(); ++i)
+        note(node.inputs[i], schema->input(i));
+      for (size_t i = 0; schema != nullptr && i < node.outputs.size(); ++i)
+        note(node.outputs[i], schema->output(i));
+    }
+  });
+  return is_forced;
+}
+
+class TargetCheck {
+ public:
+  TargetCheck(const Model& model, const Target& target, Report& report)
+      : model_(model), target_(target), report_(report) {}
+
+  void run() {
+    if (target_.ir_version && model_.ir_version > *target_.ir_version) {
+      refuse(nullptr,
+             fmt::format("takes IR version {} at most, and the model needs {}", *target_.ir_version,
+                         model_.ir_version),
+             "");
+    }
+    if (target_.denies(DType::int64)) is_forced_ = find_forced_int64(model_);
+    std::vector<bool> is_seen(model_.tensors.size());
+    for_each_use(model_.graph, [&](TensorId id, const Node* node) {
+      if (!is_seen[static_cast<size_t>(id)]) check(id, node);
+      is_seen[static_cast<size_t>(id)] = true;
+    });
+    for_each_graph(model_.graph, [&](const Graph& graph) {
+      for (const Node& node : graph.nodes) {
+        if (node.domain.empty() && !target_.allows(node.op))
+          refuse(&node, "does not allow " + node.op, "");
+      }
+    });
+  }
+
+ private:
+  void refuse(const Node* node, const std::string& problem, const char* help,
+              const std::string& detail = {}) {
+    const auto step = node != nullptr && node->step < report_.steps.size()
+                          ? std::optional(node->step)
+                          : std::nullopt;
+    if (step && !refused_.emplace(*step, problem).second) return;
+    std::string message = fmt::format("target '{}' {}", target_.name, problem);
+    if (step) {
+      message = fmt::format("cannot translate {}: {}", report_.steps[*step].op, message);
+      report_.steps[*step].outcome = Step::Outcome::failed;
+    }
+    report_.diagnostics.push_back(
+        {.code = "target", .message = std::move(message), .step = step, .help = help});
+    if (!detail.empty()) report_.diagnostics.back().details.push_back(detail);
+  }
+
+  void check(TensorId id, const Node* node) {
+    const Tensor& tensor = model_[id];
+    const auto detail = [&] {
+      return fmt::format("'{}' is {}", tensor.name, format(tensor.type, model_.sizes));
+    };
+    const bool is_excused = tensor.type.dtype == DType::int64 && !is_forced_.empty() &&
+                            is_forced_[static_cast<size_t>(id)] &&
+                            (tensor.data || target_.narrows_int64);
+    if (target_.denies(tensor.type.dtype) && !is_excused) {
+      refuse(node, fmt::format("does not allow {}", dtype_name(tensor.type.dtype)),
+             "use another dtype in the model", detail());
+    }
+    if (target_.max_rank && tensor.type.shape &&
+        std::ssize(*tensor.type.shape) > *target_.max_rank) {
+      refuse(node, fmt::format("allows no rank above {}", *target_.max_rank),
+             "merge some axes in the model", detail());
+    }
+    if (!target_.has_static_shapes || tensor.type.static_shape()) return;
+    // Only where a size first depends on the run, and not on all that follows from it.
+    const auto is_dynamic = [&](TensorId input) {
+      return input != no_tensor && input != id && !model_[input].type.static_shape();
+    };
+    if (node != nullptr && (has_dynamic_input_ || std::ranges::any_of(node->inputs, is_dynamic)))
+      return;
+    has_dynamic_input_ |= node == nullptr;
+    refuse(node, "needs static shapes",
+           node == nullptr ? "give the axis a size with --fix-axis INPUT:AXIS=SIZE"
+                           : "avoid ops whose sizes depend on data",
+           detail());
+  }
+
+  const Model& model_;
+  const Target& target_;
+  Report& report_;
+  std::vector<bool> is_forced_;
+  std::set<std::pair<uint32_t, std::string>> refused_;
+  bool has_dynamic_input_ = false;
+};
+
+}  // namespace
+
+void check_model(const Model& model, const Target& target, Report& report) {
+  for (const TensorId id : model.graph.outputs) {
+    const Tensor& output = model[id];
+    if (output.type.dtype != DType::unknown && (output.type.shape || output.type.is_sequence))
+      continue;
+    report.diagnostics.push_back(
+        {.code = "unsupported-output",
+         .message =
+             fmt::format("the rank or the dtype of output '{}' depends on the run", output.name),
+         .help = "make every path through the model give it the same rank"});
+  }
+  TargetCheck(model, target, report).run();
+}
+
+}  // namespace opweave::core

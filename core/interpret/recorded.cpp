@@ -1,0 +1,68 @@
+#include "core/interpret/recorded.hpp"
+
+namespace opweave::core {
+
+std::optional<Size> Recorded::size(Size recorded) const {
+  return sizes_.substitute(recorded, [&](uint32_t symbol) {
+    const auto found = bindings_.find(symbol);
+    return found == bindings_.end() ? std::nullopt : std::optional(found->second);
+  });
+}
+
+Expected Recorded::expected(const torch::Variable& variable) const {
+  switch (variable.kind) {
+    case torch::Variable::Kind::tensor: {
+      Expected expected = expected_of(variable.type);
+      for (size_t i = 0; expected.shape && i < expected.shape->size(); ++i)
+        (*expected.shape)[i] = size((*variable.type.shape)[i]);
+      return expected;
+    }
+    case torch::Variable::Kind::integer:
+      return {.kind = Value::Kind::integer,
+              .dtype = DType::int64,
+              .size = variable.size ? size(*variable.size) : std::nullopt};
+    case torch::Variable::Kind::floating:
+      return {.kind = Value::Kind::floating, .dtype = DType::float64};
+    case torch::Variable::Kind::boolean:
+      return {.kind = Value::Kind::boolean, .dtype = DType::boolean};
+    default:
+      return {};
+  }
+}
+
+void Recorded::learn(Size recorded, Size computed) {
+  const Sizes::Atom* symbol = sizes_.lone_atom(recorded);
+  if (symbol == nullptr || symbol->operation != Sizes::Operation::symbol || size(recorded)) return;
+  const Sizes::Atom* ours = sizes_.lone_atom(computed);
+  if (ours != nullptr && ours->operation == Sizes::Operation::symbol &&
+      ours->origin == Sizes::Origin::builder) {
+    sizes_.restrict(computed, symbol->range);
+  }
+  bind(sizes_.symbols(recorded).front(), computed);
+}
+
+void Recorded::learn(const torch::Variable& variable, const Value& value, const Model& model) {
+  if (variable.size && value.kind() == Value::Kind::integer) learn(*variable.size, value.size());
+  if (!variable.type.shape || !value.is_tensor()) return;
+  const std::optional<Shape>& shape = model[value.tensor()].type.shape;
+  if (!shape || shape->size() != variable.type.shape->size()) return;
+  for (size_t axis = 0; axis < shape->size(); ++axis)
+    learn((*variable.type.shape)[axis], (*shape)[axis]);
+}
+
+void Recorded::bind(uint32_t symbol, Size size) {
+  if (bindings_.emplace(symbol, size).second) order_.push_back(symbol);
+}
+
+std::optional<int64_t> Recorded::fixed_value(uint32_t symbol) const {
+  const auto found = bindings_.find(symbol);
+  return found != bindings_.end() && found->second.is_static()
+             ? std::optional(found->second.value())
+             : std::nullopt;
+}
+
+void Recorded::forget_since(size_t mark) {
+  for (; order_.size() > mark; order_.pop_back()) bindings_.erase(order_.back());
+}
+
+}  // namespace opweave::core

@@ -1,0 +1,34 @@
+// Carries what PyTorch recorded over into the builder's sizes.
+#pragma once
+
+#include "core/lower/expected.hpp"
+
+namespace opweave::core {
+
+/// A recorded symbol stands for whatever size was computed where it first appeared. So a graph that
+/// is lowered twice gets two sets of sizes, and a fixed axis turns into a number everywhere.
+class Recorded {
+ public:
+  explicit Recorded(Sizes& sizes) : sizes_(sizes) {}
+
+  /// Nothing if a symbol in it has not appeared yet.
+  std::optional<Size> size(Size recorded) const;
+  Expected expected(const torch::Variable& variable) const;
+  /// Lets the variable's new symbols stand for the value's sizes.
+  void learn(const torch::Variable& variable, const Value& value, const Model& model);
+
+  void bind(uint32_t symbol, Size size);
+  std::optional<int64_t> fixed_value(uint32_t symbol) const;
+
+  size_t mark() const { return order_.size(); }
+  void forget_since(size_t mark);
+
+ private:
+  void learn(Size recorded, Size computed);
+
+  Sizes& sizes_;
+  std::unordered_map<uint32_t, Size> bindings_;
+  std::vector<uint32_t> order_;
+};
+
+}  // namespace opweave::core

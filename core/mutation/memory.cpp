@@ -1,0 +1,211 @@
+#include "core/mutation/memory.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/build/promotion.hpp"
+#include "core/lower/dispatch.hpp"
+#include "core/lower/invoke.hpp"
+
+namespace opweave::core {
+namespace {
+
+Call with_parent(const Derivation& derivation, const Value& parent) {
+  Call call = derivation.call;
+  Value& argument = call.arguments[derivation.argument];
+  if (derivation.item) {
+    Values items = argument.items();
+    items[*derivation.item] = parent;
+    argument = std::move(items);
+  } else {
+    argument = parent;
+  }
+  return call;
+}
+
+// A storage keeps the group that it joined, and each group knows where its later writes went.
+std::optional<uint32_t> foreign_write(const Storage& storage) {
+  size_t seen = storage.writes_seen;
+  for (const Storage::Group* group = storage.group; group != nullptr; group = group->merged_into) {
+    for (size_t i = seen; i < group->writes.size(); ++i) {
+      if (group->writes[i].first != &storage) return group->writes[i].second;
+    }
+    seen = 0;
+  }
+  return std::nullopt;
+}
+
+Storage::Group* present_group(const Storage& storage) {
+  Storage::Group* group = storage.group;
+  while (group != nullptr && group->merged_into != nullptr) group = group->merged_into;
+  return group;
+}
+
+}  // namespace
+
+Reference* Memory::allocate(Value value, const torch::Variable* recorded) {
+  Storage& storage = storages_.emplace_back();
+  storage.base = &views_.emplace_back(
+      View{.storage = &storage, .value = std::move(value), .recorded = recorded});
+  return &references_.emplace_back(storage.base);
+}
+
+Reference* Memory::add_view(const Reference& parent, Derivation derivation, Value value,
+                            const torch::Variable* recorded) {
+  Storage* storage = parent.view->storage;
+  View& view = views_.emplace_back(storage, parent.view, std::move(derivation), std::move(value),
+                                   storage->version, recorded);
+  return &references_.emplace_back(&view);
+}
+
+void Memory::entangle(const Reference& a, const Reference& b) {
+  Storage::Group* first = present_group(*a.view->storage);
+  Storage::Group* second = present_group(*b.view->storage);
+  Storage::Group* group = first != nullptr ? first : second;
+  if (group == nullptr || (first != nullptr && second != nullptr && first != second)) {
+    group = &groups_.emplace_back();
+    if (first != nullptr) first->merged_into = second->merged_into = group;
+  }
+  for (Storage* storage : {a.view->storage, b.view->storage}) {
+    if (storage->group != nullptr) continue;
+    storage->group = group;
+    storage->writes_seen = group->writes.size();
+  }
+}
+
+std::optional<uint32_t> Memory::uncertain_writer(Storage& storage) {
+  const std::optional<uint32_t> writer = foreign_write(storage);
+  if (!writer && storage.group != nullptr) {
+    storage.group = present_group(storage);
+    storage.writes_seen = storage.group->writes.size();
+  }
+  return writer;
+}
+
+Value Memory::read(const Reference& reference) {
+  if (const auto writer = uncertain_writer(*reference.view->storage)) throw UncertainRead(*writer);
+  return read(*reference.view);
+}
+
+Value Memory::read(View& view) {
+  const auto is_current = [&](const View& each) {
+    return each.parent == nullptr || (each.version == each.storage->version &&
+                                      lowering_.builder.is_visible(each.value.tensor()));
+  };
+  std::vector<View*> stale;
+  for (View* each = &view; !is_current(*each); each = each->parent) stale.push_back(each);
+  for (auto each = stale.rbegin(); each != stale.rend(); ++each) {
+    (*each)->value = replay(**each, (*each)->parent->value, true);
+    (*each)->version = view.storage->version;
+  }
+  return view.value;
+}
+
+Value Memory::replay(const View& view, const Value& parent, bool has_its_type) {
+  const Derivation& derivation = view.derivation;
+  Expected expected = expected_like(view.value, lowering_.model);
+  if (!has_its_type)
+    std::tie(expected.kind, expected.dtype) = std::pair(Value::Kind::tensor, DType::int64);
+  Request request{.rows = Request::Rows::all_and_general};
+  request.expected.resize(derivation.position ? derivation.call.result_count : 1);
+  request.expected.at(derivation.position.value_or(0)) = expected;
+  const std::optional<Value> result =
+      try_dispatch(lowering_, with_parent(derivation, parent), request);
+  if (!result) {
+    throw Declined("the view " + derivation.call.signature->name +
+                   " cannot be taken again: " + summarize(request.attempts));
+  }
+  return result->flattened()[derivation.position.value_or(0)];
+}
+
+Value Memory::invert(View& view, const Value& value) {
+  const Derivation& derivation = view.derivation;
+  const Value parent = read(*view.parent);
+  const Call call = with_parent(derivation, parent);
+  const Value position = Value::integer(static_cast<int64_t>(derivation.position.value_or(0)));
+  const Value result =
+      evaluate_formula(lowering_, *derivation.inverse->inverse, *derivation.inverse->plugin,
+                       [&](std::string_view name) {
+                         if (name == "result") return &value;
+                         return name == "position" ? &position : call.argument(name);
+                       });
+  return refine(lowering_, result, {expected_like(parent, lowering_.model)});
+}
+
+// Whether the view can be taken of element numbers: `real` and `conj`, for two, cannot.
+bool Memory::moves_elements_only(const View& view) const {
+  const DType dtype = dtype_of(view.value, lowering_.model);
+  return dtype == dtype_of(view.parent->value, lowering_.model) &&
+         !(is_complex(dtype) && view.derivation.inverse != nullptr);
+}
+
+// Takes the views from `top` down to `leaf` of the element numbers of top's parent, to see where
+// each written element goes.
+Value Memory::scatter(View& top, View& leaf, const Value& value, bool is_uniform) {
+  if (!is_uniform && strides_.overlaps_itself(leaf.recorded) != Verdict::no) {
+    throw Declined("several elements of the written view may lie in one place",
+                   "write to a clone() of the view");
+  }
+  const Value parent = read(*top.parent);
+  const std::optional<Shape> shape = lowering_.model[parent.tensor()].type.shape;
+  if (!shape) throw Declined("the rank of the written tensor is unknown");
+  const auto reshape = [&](const Value& tensor, const Shape& to) {
+    return invoke(lowering_, "aten::reshape", {tensor, to});
+  };
+  const Size count = lowering_.builder.sizes().product(*shape);
+
+  std::vector<const View*> chain;
+  for (const View* view = &leaf; view != top.parent; view = view->parent) chain.push_back(view);
+  Value numbers = reshape(invoke(lowering_, "aten::arange", {count}), *shape);
+  for (auto view = chain.rbegin(); view != chain.rend(); ++view)
+    numbers = replay(**view, numbers, false);
+  const Size written = lowering_.builder.sizes().product(
+      lowering_.model[numbers.tensor()].type.shape.value_or(Shape{-1}));
+  return reshape(invoke(lowering_, "aten::scatter.src",
+                        {reshape(parent, {count}), Value::integer(0), reshape(numbers, {written}),
+                         reshape(value, {written})}),
+                 *shape);
+}
+
+void Memory::write(const Reference& reference, const Value& value, bool is_uniform) {
+  View* view = reference.view;
+  Storage& storage = *view->storage;
+  // A view with no inverse may repeat elements, so all below it are written by numbers as well.
+  View* top = nullptr;
+  const View* last_conversion = nullptr;
+  const View* conversion = nullptr;
+  for (View* each = view; each->parent != nullptr; each = each->parent) {
+    if (!moves_elements_only(*each)) conversion = each;
+    if (each->derivation.inverse == nullptr)
+      std::tie(top, last_conversion) = std::pair(each, conversion);
+  }
+
+  std::vector<std::pair<View*, Value>> updated;
+  Value current = value;
+  while (view->parent != nullptr) {
+    if (top != nullptr && last_conversion == nullptr) {
+      current = scatter(*top, *view, current, is_uniform && view == reference.view);
+      view = std::exchange(top, nullptr)->parent;
+      continue;
+    }
+    if (view->derivation.inverse == nullptr)
+      throw Declined("a write cannot go back through " + view->derivation.call.signature->name);
+    if (view == last_conversion) last_conversion = nullptr;
+    updated.emplace_back(view, current);
+    current = invert(*view, current);
+    view = view->parent;
+  }
+  overwrite(storage, current);
+  for (auto& [each, its_value] : updated)
+    std::tie(each->value, each->version) = std::pair(std::move(its_value), storage.version);
+}
+
+void Memory::overwrite(Storage& storage, Value value) {
+  storage.base->value = std::move(value);
+  ++storage.version;
+  storage.writer = lowering_.step;
+  if (Storage::Group* group = present_group(storage))
+    group->writes.emplace_back(&storage, lowering_.step);
+}
+
+}  // namespace opweave::core

@@ -1,0 +1,107 @@
+// Turns views and writes into pure ops. Each tensor is a storage and a chain of views of it: a
+// write goes back through the views' inverses, and a stale view is replayed when it is next read.
+#pragma once
+
+#include "core/lower/lowering.hpp"
+#include "core/mutation/strides.hpp"
+
+namespace opweave::core {
+
+struct View;
+
+struct Storage {
+  /// Storages that may be one, depending on sizes at run time.
+  struct Group {
+    Group* merged_into = nullptr;
+    /// For each write, where it went and its step.
+    std::vector<std::pair<const Storage*, uint32_t>> writes = {};
+  };
+
+  View* base = nullptr;
+  uint32_t version = 0;
+  /// The step that wrote it last.
+  uint32_t writer = 0;
+  Group* group = nullptr;
+  /// How many of the group's writes it has accounted for.
+  size_t writes_seen = 0;
+};
+
+/// How a view is taken of its parent.
+struct Derivation {
+  Call call = {};
+  /// Where the parent stands among the arguments, and within a list there.
+  size_t argument = 0;
+  std::optional<size_t> item = {};
+  /// Which of several results the view is.
+  std::optional<size_t> position = {};
+  /// The row that has its inverse, if any has.
+  const Row* inverse = nullptr;
+};
+
+struct View {
+  Storage* storage = nullptr;
+  /// Null for a storage's base, whose value is always current.
+  View* parent = nullptr;
+  Derivation derivation = {};
+  /// As of this version of the storage.
+  Value value = {};
+  uint32_t version = 0;
+  /// Null if nothing was recorded.
+  const torch::Variable* recorded = nullptr;
+};
+
+/// A tensor as Python has it: `unsqueeze_` and the like make the same object another view.
+struct Reference {
+  View* view = nullptr;
+};
+
+/// Reading a tensor that a write may or may not have reached.
+class UncertainRead : public Declined {
+ public:
+  explicit UncertainRead(uint32_t writer)
+      : Declined("it may share memory with a tensor that is written"), writer_(writer) {}
+  uint32_t writer() const { return writer_; }
+
+ private:
+  uint32_t writer_;
+};
+
+class Memory {
+ public:
+  Memory(Lowering& lowering, Strides strides) : lowering_(lowering), strides_(std::move(strides)) {}
+
+  const Strides& strides() const { return strides_; }
+
+  /// A tensor with a storage of its own.
+  Reference* allocate(Value value, const torch::Variable* recorded);
+  Reference* add_view(const Reference& parent, Derivation derivation, Value value,
+                      const torch::Variable* recorded);
+  /// Notes that the two may share memory.
+  void entangle(const Reference& a, const Reference& b);
+
+  /// Throws UncertainRead, or Declined if a view cannot be replayed.
+  Value read(const Reference& reference);
+  /// `is_uniform` says that all elements get one value, which is well defined even where they
+  /// overlap. Throws Declined, and then changes nothing.
+  void write(const Reference& reference, const Value& value, bool is_uniform);
+  /// Gives the whole storage a new value.
+  void overwrite(Storage& storage, Value value);
+  /// The step of a write that may have reached the storage from another.
+  static std::optional<uint32_t> uncertain_writer(Storage& storage);
+
+ private:
+  Value read(View& view);
+  Value replay(const View& view, const Value& parent, bool has_its_type);
+  Value invert(View& view, const Value& value);
+  Value scatter(View& top, View& leaf, const Value& value, bool is_uniform);
+  bool moves_elements_only(const View& view) const;
+
+  Lowering& lowering_;
+  Strides strides_;
+  std::deque<Storage> storages_;
+  std::deque<Storage::Group> groups_;
+  std::deque<View> views_;
+  std::deque<Reference> references_;
+};
+
+}  // namespace opweave::core

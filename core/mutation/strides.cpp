@@ -1,0 +1,155 @@
+#include "core/mutation/strides.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace opweave::core {
+namespace {
+
+using Axes = Strides::Axes;
+
+double element_count(const Axes& axes) {
+  double count = 1;
+  for (const Strides::Axis& axis : axes) count *= static_cast<double>(axis.size);
+  return count;
+}
+
+double reach(const Strides::Axis& axis) {
+  return static_cast<double>(axis.size) * static_cast<double>(axis.stride);
+}
+
+// The element counts of the runs of axes that step through memory as a single axis would.
+std::vector<double> runs(const Axes& axes) {
+  std::vector<double> counts;
+  for (size_t i = 0; i < axes.size(); ++i) {
+    if (i == 0 || static_cast<double>(axes[i - 1].stride) != reach(axes[i])) counts.push_back(1);
+    counts.back() *= static_cast<double>(axes[i].size);
+  }
+  return counts;
+}
+
+bool lies_contiguously(const Axes& axes) {
+  return axes.empty() || element_count(axes) == 0 ||
+         (runs(axes).size() == 1 && axes.back().stride == 1);
+}
+
+Axes by_stride(Axes axes) {
+  std::ranges::stable_sort(axes, std::greater{}, &Strides::Axis::stride);
+  return axes;
+}
+
+std::optional<Axes> evaluate(const Sizes& sizes, const torch::Variable& tensor,
+                             const Sizes::Assignment& assignment) {
+  Axes axes;
+  for (size_t i = 0; i < tensor.type.shape->size(); ++i) {
+    const auto size = sizes.evaluate((*tensor.type.shape)[i], assignment);
+    const auto stride = sizes.evaluate(tensor.layout->strides[i], assignment);
+    if (!size || !stride || *size < 0) return std::nullopt;
+    if (*size != 1) axes.push_back({*size, *stride, static_cast<int64_t>(i)});
+  }
+  return axes;
+}
+
+}  // namespace
+
+Verdict Strides::decide(
+    std::initializer_list<const torch::Variable*> tensors,
+    const std::function<std::optional<bool>(const std::vector<Axes>&)>& test) const {
+  std::set<uint32_t> symbols;
+  for (const torch::Variable* tensor : tensors) {
+    if (tensor == nullptr || !tensor->layout || !tensor->type.shape ||
+        tensor->layout->strides.size() != tensor->type.shape->size()) {
+      return Verdict::depends;
+    }
+    for (const Shape* shape : {&*tensor->type.shape, &tensor->layout->strides}) {
+      for (const Size size : *shape)
+        std::ranges::for_each(sizes_.symbols(size), [&](uint32_t id) { symbols.insert(id); });
+    }
+  }
+  std::map<const Sizes::Atom*, int64_t> example;
+  std::vector<std::map<const Sizes::Atom*, int64_t>> changes(1);
+  for (const uint32_t id : symbols) {
+    const Sizes::Atom& symbol = sizes_.atom(id);
+    const int64_t least =
+        std::min(std::max<int64_t>(symbol.recorded.lowest, 1), symbol.recorded.highest);
+    const std::optional<int64_t> fixed = fixed_(id);
+    const int64_t usual = fixed.value_or(
+        symbol.hint.value_or(std::min(std::max<int64_t>(least, 3), symbol.recorded.highest)));
+    example[&symbol] = usual;
+    if (fixed) continue;
+    changes.push_back({{&symbol, least}});
+    if (usual < symbol.recorded.highest / 2) changes.push_back({{&symbol, 2 * usual}});
+  }
+
+  std::set<bool> answers;
+  for (const auto& change : changes) {
+    const auto assignment = [&](const Sizes::Atom& symbol) {
+      return (change.contains(&symbol) ? change : example).at(&symbol);
+    };
+    std::vector<Axes> all;
+    for (const torch::Variable* tensor : tensors) {
+      if (auto axes = evaluate(sizes_, *tensor, assignment)) all.push_back(std::move(*axes));
+    }
+    if (const auto answer = all.size() == tensors.size() ? test(all) : std::nullopt)
+      answers.insert(*answer);
+  }
+  if (answers.size() != 1) return Verdict::depends;
+  return *answers.begin() ? Verdict::yes : Verdict::no;
+}
+
+Verdict Strides::is_viewable(const torch::Variable* from, const torch::Variable* to) const {
+  if (is_contiguous(from) == Verdict::yes) return Verdict::yes;
+  return decide({from, to}, [](const std::vector<Axes>& both) -> std::optional<bool> {
+    if (element_count(both[0]) != element_count(both[1])) return std::nullopt;
+    if (element_count(both[0]) == 0) return true;
+    // No new axis may span two runs.
+    auto next = both[1].begin();
+    return std::ranges::all_of(runs(both[0]), [&](double run) {
+      double taken = 1;
+      while (taken < run && next != both[1].end()) taken *= static_cast<double>(next++->size);
+      return taken == run;
+    });
+  });
+}
+
+Verdict Strides::is_contiguous(const torch::Variable* tensor) const {
+  return decide({tensor}, [](const std::vector<Axes>& all) { return lies_contiguously(all[0]); });
+}
+
+Verdict Strides::has_same_strides(const torch::Variable* a, const torch::Variable* b) const {
+  return decide({a, b}, [](const std::vector<Axes>& both) {
+    return element_count(both[0]) == 0 ||
+           std::ranges::equal(both[0], both[1], {}, &Axis::stride, &Axis::stride);
+  });
+}
+
+Verdict Strides::overlaps_itself(const torch::Variable* tensor) const {
+  return decide({tensor}, [](const std::vector<Axes>& all) {
+    const Axes axes = by_stride(all[0]);
+    double span = 0;
+    for (auto axis = axes.rbegin(); axis != axes.rend() && element_count(axes) > 0; ++axis) {
+      if (static_cast<double>(axis->stride) <= span) return true;
+      span += reach(*axis) - static_cast<double>(axis->stride);
+    }
+    return false;
+  });
+}
+
+std::optional<std::vector<int64_t>> Strides::dense_order(const torch::Variable* tensor) const {
+  std::vector<int64_t> order;
+  const Verdict is_dense = decide({tensor}, [&](const std::vector<Axes>& all) {
+    const Axes axes = by_stride(all[0]);
+    if (axes.size() > order.size()) {
+      order.clear();
+      for (const Axis& axis : axes) order.push_back(axis.position);
+    }
+    return lies_contiguously(axes);
+  });
+  if (is_dense != Verdict::yes) return std::nullopt;
+  for (int64_t axis = 0; axis < std::ssize(*tensor->type.shape); ++axis) {
+    if (std::ranges::count(order, axis) == 0) order.push_back(axis);
+  }
+  return order;
+}
+
+}  // namespace opweave::core

@@ -1,0 +1,35 @@
+// Simplifications made as each node is emitted. They see only the spelling of opset 26, and what
+// they leave is then fitted to the opset and the target like any other node.
+#pragma once
+
+#include "core/build/builder.hpp"
+
+namespace opweave::core {
+
+/// A node of one output that is about to be emitted.
+struct Emission {
+  Node& node;
+  const Type& type;
+  Builder& builder;
+
+  /// The node that computes the first input, if it is one of `ops` and its own input is in reach.
+  const Node* first_input_from(std::initializer_list<std::string_view> ops) const;
+};
+
+/// Rewrites the node into a simpler one with the same result: at best an Identity.
+void simplify(const Emission& emission);
+
+void skip_chained_casts(const Emission& emission);
+void skip_chained_transposes(const Emission& emission);
+void skip_chained_reshapes(const Emission& emission);
+void drop_identities(const Emission& emission);
+/// Makes the shapes given to Reshape and Expand constant, where that is provably the same.
+void use_constant_shapes(const Emission& emission);
+
+/// The node's result, if its inputs are constants and neither they nor it are large.
+std::optional<TensorId> fold_constants(const Emission& emission);
+
+/// Equal for nodes that compute the same; nothing for a node whose every run differs.
+std::optional<std::string> subexpression_key(const Node& node);
+
+}  // namespace opweave::core
