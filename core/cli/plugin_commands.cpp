@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/cli/commands.hpp"
-#include "core/diagnostics/json.hpp"
+#include "core/diagnostics/json_text.hpp"
 #include "core/registry/registry.hpp"
 #include "core/text/strings.hpp"
 
@@ -46,7 +46,7 @@ int list_ops(const core::Options& options, const std::string& pattern, bool as_j
     for (const core::Row& row : entry.plugin->manifest().ops)
       names.insert(row.ops.begin(), row.ops.end());
   }
-  core::Json::Array listed;
+  core::JsonText::Array listed;
   for (const std::string& name : names) {
     const std::string lowered = lower_case(name);
     if (!core::matches_glob(wanted, lowered) && !core::matches_glob("*::" + wanted, lowered))
@@ -59,11 +59,11 @@ int list_ops(const core::Options& options, const std::string& pattern, bool as_j
         plugins.push_back(row->plugin->name());
     }
     if (plugins.empty()) continue;
-    listed.push_back(core::Json::Object{
-        {"op", name}, {"plugins", core::Json::Array(plugins.begin(), plugins.end())}});
+    listed.push_back(core::JsonText::Object{
+        {"op", name}, {"plugins", core::JsonText::Array(plugins.begin(), plugins.end())}});
     if (!as_json) fmt::print("{:<56} {}\n", core::printable(name), fmt::join(plugins, ", "));
   }
-  if (as_json) fmt::print("{}\n", core::Json(std::move(listed)).dump());
+  if (as_json) fmt::print("{}\n", core::JsonText(std::move(listed)).dump());
   print_warnings(registry);
   return done;
 }

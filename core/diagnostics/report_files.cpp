@@ -6,13 +6,13 @@
 #include <set>
 
 #include "core/diagnostics/error.hpp"
-#include "core/diagnostics/json.hpp"
+#include "core/diagnostics/json_text.hpp"
 
 namespace opweave::core {
 namespace {
 
-using Object = Json::Object;
-using Array = Json::Array;
+using Object = JsonText::Object;
+using Array = JsonText::Array;
 
 std::string file_uri(const std::string& path) {
   std::string uri = path.starts_with('/') ? "file://" : "";
@@ -25,7 +25,7 @@ std::string file_uri(const std::string& path) {
   return uri;
 }
 
-Json sarif_result(const Report& report, const Diagnostic& diagnostic) {
+JsonText sarif_result(const Report& report, const Diagnostic& diagnostic) {
   std::string text = diagnostic.message;
   for (const std::string& detail : diagnostic.details) text += "\n" + detail;
   if (!diagnostic.help.empty()) text += "\nhelp: " + diagnostic.help;
@@ -37,7 +37,7 @@ Json sarif_result(const Report& report, const Diagnostic& diagnostic) {
   if (source) {
     const Object place{{"artifactLocation", Object{{"uri", file_uri(source->file)}}},
                        {"region", Object{{"startLine", std::max(source->line, 1)}}}};
-    result.emplace_back("locations", Array{Json(Object{{"physicalLocation", place}})});
+    result.emplace_back("locations", Array{JsonText(Object{{"physicalLocation", place}})});
   }
   return result;
 }
@@ -52,7 +52,7 @@ std::vector<Diagnostic> with_fallbacks(const Report& report) {
   return all;
 }
 
-Json sarif(const Report& report) {
+JsonText sarif(const Report& report) {
   Array results;
   Array rules;
   std::set<std::string> codes;
@@ -64,7 +64,8 @@ Json sarif(const Report& report) {
   return Object{
       {"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
       {"version", "2.1.0"},
-      {"runs", Array{Json(Object{{"tool", Object{{"driver", driver}}}, {"results", results}})}}};
+      {"runs",
+       Array{JsonText(Object{{"tool", Object{{"driver", driver}}}, {"results", results}})}}};
 }
 
 Object whereabouts(const Step& step) {
@@ -76,7 +77,7 @@ Object whereabouts(const Step& step) {
   return members;
 }
 
-Json plain(const Report& report) {
+JsonText plain(const Report& report) {
   Array diagnostics;
   for (const Diagnostic& each : report.diagnostics) {
     Object members = each.step ? whereabouts(report.steps[*each.step]) : Object{};

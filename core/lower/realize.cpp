@@ -30,8 +30,8 @@ class SizeComputer {
         parts.push_back(piece(*first++));
       }
     }
-    return parts.size() == 1 ? parts[0]
-                             : emit(lowering_, "Concat", std::move(parts), {{"axis", int64_t{0}}});
+    if (parts.size() == 1) return parts[0];
+    return emit(lowering_, "Concat", std::move(parts), {{"axis", int64_t{0}}});
   }
 
  private:
