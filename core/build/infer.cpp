@@ -63,7 +63,7 @@ void check_inputs(const OnnxSchema& schema, const Node& node, const Model& model
   }
 }
 
-std::optional<std::vector<Shape>> apply_rule(const Operands& operands) {
+std::optional<std::vector<Shape>> apply_rule(const RuleInput& operands) {
   const auto rule = shape_rules().find(operands.node.op);
   if (rule == shape_rules().end()) return std::nullopt;
   try {
@@ -76,7 +76,7 @@ std::optional<std::vector<Shape>> apply_rule(const Operands& operands) {
 std::vector<Type> infer(const OnnxSchema& schema, const Node& node, Builder& builder,
                         bool use_rules) {
   check_inputs(schema, node, builder.model());
-  const Operands operands(node, builder);
+  const RuleInput operands(node, builder);
   if (node.op == "If" || node.op == "Loop") return infer_control_flow(operands);
   const auto shapes = use_rules ? apply_rule(operands) : std::nullopt;
   std::vector<Type> types;
@@ -104,14 +104,14 @@ std::vector<Type> infer_exact_types(const OnnxSchema& schema, const Node& node, 
   return infer(schema, node, builder, false);
 }
 
-Shape Operands::shape(size_t input) const {
+Shape RuleInput::shape(size_t input) const {
   if (!has(input)) throw NotKnown();
   const Type& type = builder.type(node.inputs[input]);
   if (!type.shape || type.is_sequence) throw NotKnown();
   return *type.shape;
 }
 
-Shape Operands::contents(size_t input, Range range) const {
+Shape RuleInput::contents(size_t input, Range range) const {
   constexpr int64_t longest = 64;
   const Shape outline = shape(input);
   if (auto known = builder.contents(node.inputs[input])) return std::move(*known);
@@ -122,13 +122,13 @@ Shape Operands::contents(size_t input, Range range) const {
   return unknown;
 }
 
-std::vector<int64_t> Operands::ints(size_t input) const {
+std::vector<int64_t> RuleInput::ints(size_t input) const {
   auto values = Type{.shape = contents(input)}.static_shape();
   if (!values) throw NotKnown();
   return std::move(*values);
 }
 
-std::vector<size_t> Operands::axes(size_t input, size_t rank) const {
+std::vector<size_t> RuleInput::axes(size_t input, size_t rank) const {
   std::vector<size_t> all;
   if (has(input)) {
     for (const int64_t axis : ints(input)) all.push_back(wrap(axis, rank));
@@ -138,14 +138,14 @@ std::vector<size_t> Operands::axes(size_t input, size_t rank) const {
   return all;
 }
 
-std::vector<int64_t> Operands::integers(std::string_view name, size_t count,
-                                        int64_t otherwise) const {
+std::vector<int64_t> RuleInput::integers(std::string_view name, size_t count,
+                                         int64_t otherwise) const {
   std::vector<int64_t> values = node.attribute_or(name, std::vector<int64_t>(count, otherwise));
   require(values.size() == count, "an attribute of the wrong length");
   return values;
 }
 
-void Operands::require(bool condition, const char* what) const {
+void RuleInput::require(bool condition, const char* what) const {
   if (condition) return;
   std::string inputs;
   for (const TensorId id : node.inputs) {
@@ -155,13 +155,13 @@ void Operands::require(bool condition, const char* what) const {
   throw Declined(fmt::format("{}({}) is given {}", node.op, inputs, what));
 }
 
-size_t Operands::wrap(int64_t axis, size_t rank) const {
+size_t RuleInput::wrap(int64_t axis, size_t rank) const {
   const auto count = static_cast<int64_t>(rank);
   require(axis >= -count && axis < count, "an axis that is out of range");
   return static_cast<size_t>(axis < 0 ? axis + count : axis);
 }
 
-Shape Operands::broadcast(const Shape& a, const Shape& b) const {
+Shape RuleInput::broadcast(const Shape& a, const Shape& b) const {
   if (a.size() < b.size()) return broadcast(b, a);
   Shape result = a;
   for (size_t i = 0; i < b.size(); ++i) {

@@ -8,19 +8,19 @@ namespace {
 
 using Shapes = std::vector<Shape>;
 
-Shapes like_first(const Operands& in) {
+Shapes like_first(const RuleInput& in) {
   // Further outputs, such as a norm's statistics, have shapes of their own.
   if (in.node.outputs.size() > 1) throw NotKnown();
   return {in.shape(0)};
 }
 
-Shapes broadcast_all(const Operands& in) {
+Shapes broadcast_all(const RuleInput& in) {
   Shape shape = in.shape(0);
   for (size_t i = 1; i < in.node.inputs.size(); ++i) shape = in.broadcast(shape, in.shape(i));
   return {shape};
 }
 
-Shapes reduced(const Operands& in, const std::vector<size_t>& axes) {
+Shapes reduced(const RuleInput& in, const std::vector<size_t>& axes) {
   const Shape shape = in.shape(0);
   Shape result;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
@@ -33,16 +33,16 @@ Shapes reduced(const Operands& in, const std::vector<size_t>& axes) {
   return {result};
 }
 
-Shapes reduce(const Operands& in) {
+Shapes reduce(const RuleInput& in) {
   const size_t rank = in.shape(0).size();
   if (in.has(1) && !in.ints(1).empty()) return reduced(in, in.axes(1, rank));
   if (in.integer("noop_with_empty_axes", 0) != 0) return {in.shape(0)};
   return reduced(in, in.axes(in.node.inputs.size(), rank));
 }
 
-Shapes arg_reduce(const Operands& in) { return reduced(in, {in.axis(0, in.shape(0).size())}); }
+Shapes arg_reduce(const RuleInput& in) { return reduced(in, {in.axis(0, in.shape(0).size())}); }
 
-Shapes top_k(const Operands& in) {
+Shapes top_k(const RuleInput& in) {
   Shape shape = in.shape(0);
   const Shape count = in.contents(1, non_negative);
   in.require(count.size() == 1, "a K that is not one number");
@@ -50,11 +50,11 @@ Shapes top_k(const Operands& in) {
   return {shape};
 }
 
-void require_same(const Operands& in, Size a, Size b) {
+void require_same(const RuleInput& in, Size a, Size b) {
   in.require(a == b || !a.is_static() || !b.is_static(), "inner sizes that differ");
 }
 
-Shapes mat_mul(const Operands& in) {
+Shapes mat_mul(const RuleInput& in) {
   Shape a = in.shape(0);
   Shape b = in.shape(1);
   in.require(!a.empty() && !b.empty(), "a tensor of rank 0");
@@ -69,7 +69,7 @@ Shapes mat_mul(const Operands& in) {
   return {shape};
 }
 
-Shapes gemm(const Operands& in) {
+Shapes gemm(const RuleInput& in) {
   Shape a = in.shape(0);
   Shape b = in.shape(1);
   in.require(a.size() == 2 && b.size() == 2, "tensors that are no matrices");
@@ -79,7 +79,7 @@ Shapes gemm(const Operands& in) {
   return {{a[0], b[1]}};
 }
 
-Shapes einsum(const Operands& in) {
+Shapes einsum(const RuleInput& in) {
   std::string equation = in.node.attribute_or<std::string>("equation", "");
   std::erase(equation, ' ');
   const size_t arrow = equation.find("->");

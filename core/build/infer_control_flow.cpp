@@ -4,14 +4,14 @@
 namespace opweave::core {
 namespace {
 
-const Graph& subgraph(const Operands& in, std::string_view name) {
+const Graph& subgraph(const RuleInput& in, std::string_view name) {
   const auto* graph = in.node.attribute<std::shared_ptr<Graph>>(name);
   in.require(graph != nullptr, "no subgraph");
   return **graph;
 }
 
 // A size outlasts a subgraph only if the enclosing graph can compute it.
-Type as_seen_outside(const Operands& in, TensorId inner) {
+Type as_seen_outside(const RuleInput& in, TensorId inner) {
   Type type = in.builder.type(inner);
   if (!type.shape) return type;
   for (Size& size : *type.shape) {
@@ -26,7 +26,7 @@ Type as_seen_outside(const Operands& in, TensorId inner) {
   return type;
 }
 
-Type either(const Operands& in, Type a, const Type& b) {
+Type either(const RuleInput& in, Type a, const Type& b) {
   in.require(a.dtype == b.dtype && a.is_sequence == b.is_sequence,
              "subgraphs whose types disagree");
   if (!a.shape || !b.shape || a.shape->size() != b.shape->size()) {
@@ -39,7 +39,7 @@ Type either(const Operands& in, Type a, const Type& b) {
   return a;
 }
 
-std::vector<Type> infer_if(const Operands& in) {
+std::vector<Type> infer_if(const RuleInput& in) {
   const Graph& yes = subgraph(in, "then_branch");
   const Graph& no = subgraph(in, "else_branch");
   in.require(
@@ -53,7 +53,7 @@ std::vector<Type> infer_if(const Operands& in) {
   return types;
 }
 
-std::vector<Type> infer_loop(const Operands& in) {
+std::vector<Type> infer_loop(const RuleInput& in) {
   const Graph& body = subgraph(in, "body");
   const size_t carried = std::max<size_t>(in.node.inputs.size(), 2) - 2;
   in.require(body.inputs.size() == carried + 2 &&
@@ -80,7 +80,7 @@ std::vector<Type> infer_loop(const Operands& in) {
 
 }  // namespace
 
-std::vector<Type> infer_control_flow(const Operands& operands) {
+std::vector<Type> infer_control_flow(const RuleInput& operands) {
   return operands.node.op == "If" ? infer_if(operands) : infer_loop(operands);
 }
 

@@ -21,7 +21,7 @@ Shape join(Shape first, const Shape& second) {
   return first;
 }
 
-Shapes reshape(const Operands& in) {
+Shapes reshape(const RuleInput& in) {
   Shape shape = in.contents(1, non_negative);
   const bool is_given = in.builder.contents(in.node.inputs[1]).has_value();
   const std::optional<Shape> from = in.builder.type(in.node.inputs[0]).shape;
@@ -53,14 +53,14 @@ Shapes reshape(const Operands& in) {
   return {shape};
 }
 
-Shapes flatten(const Operands& in) {
+Shapes flatten(const RuleInput& in) {
   const Shape shape = in.shape(0);
   const size_t axis =
       in.integer("axis", 1) == std::ssize(shape) ? shape.size() : in.axis(1, shape.size());
   return {{in.sizes.product(part(shape, 0, axis)), in.sizes.product(part(shape, axis))}};
 }
 
-Shapes squeeze(const Operands& in) {
+Shapes squeeze(const RuleInput& in) {
   if (!in.has(1)) throw NotKnown();
   const Shape shape = in.shape(0);
   const std::vector<size_t> axes = in.axes(1, shape.size());
@@ -75,7 +75,7 @@ Shapes squeeze(const Operands& in) {
   return {result};
 }
 
-Shapes unsqueeze(const Operands& in) {
+Shapes unsqueeze(const RuleInput& in) {
   Shape shape = in.shape(0);
   std::vector<size_t> axes = in.axes(1, shape.size() + in.ints(1).size());
   std::ranges::sort(axes);
@@ -84,7 +84,7 @@ Shapes unsqueeze(const Operands& in) {
   return {shape};
 }
 
-Shapes transpose(const Operands& in) {
+Shapes transpose(const RuleInput& in) {
   const Shape shape = in.shape(0);
   if (in.node.attribute<std::vector<int64_t>>("perm") == nullptr)
     return {{shape.rbegin(), shape.rend()}};
@@ -96,7 +96,7 @@ Shapes transpose(const Operands& in) {
   return {result};
 }
 
-Shapes concat(const Operands& in) {
+Shapes concat(const RuleInput& in) {
   Shape shape = in.shape(0);
   const size_t axis = in.axis(0, shape.size());
   for (size_t i = 1; i < in.node.inputs.size(); ++i) {
@@ -114,7 +114,7 @@ Shapes concat(const Operands& in) {
   return {shape};
 }
 
-Shapes split(const Operands& in) {
+Shapes split(const RuleInput& in) {
   const Shape shape = in.shape(0);
   const size_t axis = in.axis(0, shape.size());
   const auto count = std::ssize(in.node.outputs);
@@ -138,7 +138,7 @@ std::optional<Size> clamp_bound(Sizes& sizes, Size bound, Size size, Size lowest
   return std::nullopt;
 }
 
-Shapes slice(const Operands& in) {
+Shapes slice(const RuleInput& in) {
   Shape shape = in.shape(0);
   const Shape starts = in.contents(1);
   const Shape ends = in.contents(2);
@@ -165,7 +165,7 @@ Shapes slice(const Operands& in) {
   return {shape};
 }
 
-Shapes pad(const Operands& in) {
+Shapes pad(const RuleInput& in) {
   Shape shape = in.shape(0);
   const Shape pads = in.contents(1);
   const std::vector<size_t> axes = in.axes(3, shape.size());
@@ -176,7 +176,7 @@ Shapes pad(const Operands& in) {
   return {shape};
 }
 
-Shapes tile(const Operands& in) {
+Shapes tile(const RuleInput& in) {
   Shape shape = in.shape(0);
   const Shape repeats = in.contents(1, non_negative);
   in.require(repeats.size() == shape.size(), "repeats of the wrong length");
@@ -184,20 +184,20 @@ Shapes tile(const Operands& in) {
   return {shape};
 }
 
-Shapes gather(const Operands& in) {
+Shapes gather(const RuleInput& in) {
   const Shape shape = in.shape(0);
   const size_t axis = in.axis(0, shape.size());
   return {join(join(part(shape, 0, axis), in.shape(1)), part(shape, axis + 1))};
 }
 
-Shapes gather_nd(const Operands& in) {
+Shapes gather_nd(const RuleInput& in) {
   const Shape indices = in.shape(1);
   if (indices.empty() || !indices.back().is_static()) throw NotKnown();
   const auto indexed = static_cast<size_t>(in.integer("batch_dims", 0) + indices.back().value());
   return {join(part(indices, 0, indices.size() - 1), part(in.shape(0), indexed))};
 }
 
-Shapes range(const Operands& in) {
+Shapes range(const RuleInput& in) {
   for (const TensorId id : in.node.inputs) {
     if (!in.builder.contents(id) || !in.builder.type(id).shape->empty()) throw NotKnown();
   }
@@ -205,7 +205,7 @@ Shapes range(const Operands& in) {
   return {{in.sizes.max(in.sizes.ceil_divide(span, in.contents(2)[0]), 0)}};
 }
 
-Shapes change_depth(const Operands& in) {
+Shapes change_depth(const RuleInput& in) {
   const Shape shape = in.shape(0);
   const int64_t block = in.integer("blocksize", 1);
   in.require(shape.size() == 4, "a rank other than 4");
@@ -217,7 +217,7 @@ Shapes change_depth(const Operands& in) {
            scale(shape[3], block, spreads)}};
 }
 
-Shapes one_hot(const Operands& in) {
+Shapes one_hot(const RuleInput& in) {
   Shape shape = in.shape(0);
   const auto axis = static_cast<ptrdiff_t>(in.axis(-1, shape.size() + 1));
   const Shape depth = in.contents(1, non_negative);
@@ -231,15 +231,15 @@ Shapes one_hot(const Operands& in) {
 void add_layout_rules(ShapeRules& rules) {
   rules.insert({
       {"Concat", concat},
-      {"ConstantOfShape", [](const Operands& in) { return Shapes{in.contents(0, non_negative)}; }},
+      {"ConstantOfShape", [](const RuleInput& in) { return Shapes{in.contents(0, non_negative)}; }},
       {"DepthToSpace", change_depth},
       {"Expand",
-       [](const Operands& in) {
+       [](const RuleInput& in) {
          return Shapes{in.broadcast(in.shape(0), in.contents(1, non_negative))};
        }},
       {"Flatten", flatten},
       {"Gather", gather},
-      {"GatherElements", [](const Operands& in) { return Shapes{in.shape(1)}; }},
+      {"GatherElements", [](const RuleInput& in) { return Shapes{in.shape(1)}; }},
       {"GatherND", gather_nd},
       {"OneHot", one_hot},
       {"Pad", pad},

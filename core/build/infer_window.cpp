@@ -14,7 +14,7 @@ struct Window {
   int64_t stride, pad_before, pad_after;
 };
 
-std::vector<Window> windows(const Operands& in, const Shape& kernel) {
+std::vector<Window> windows(const RuleInput& in, const Shape& kernel) {
   const std::string padding = in.node.attribute_or<std::string>("auto_pad", "NOTSET");
   if (padding != "NOTSET" && padding != "VALID") throw NotKnown();
   const size_t count = kernel.size();
@@ -31,7 +31,7 @@ std::vector<Window> windows(const Operands& in, const Shape& kernel) {
   return all;
 }
 
-Shapes slide(const Operands& in, const Shape& kernel, Size channels) {
+Shapes slide(const RuleInput& in, const Shape& kernel, Size channels) {
   Shape shape = in.shape(0);
   size_t axis = 2;
   for (const Window& window : windows(in, kernel)) {
@@ -51,24 +51,24 @@ Shapes slide(const Operands& in, const Shape& kernel, Size channels) {
   return {shape};
 }
 
-Shape weight_of(const Operands& in) {
+Shape weight_of(const RuleInput& in) {
   Shape weight = in.shape(1);
   in.require(weight.size() > 2, "a weight with no spatial axis");
   return weight;
 }
 
-Shapes conv(const Operands& in) {
+Shapes conv(const RuleInput& in) {
   const Shape weight = weight_of(in);
   return slide(in, {weight.begin() + 2, weight.end()}, weight[0]);
 }
 
-Shapes pool(const Operands& in) {
+Shapes pool(const RuleInput& in) {
   const auto kernel = in.node.attribute_or<std::vector<int64_t>>("kernel_shape", {});
   in.require(in.shape(0).size() > 2, "a tensor with no spatial axis");
   return slide(in, {kernel.begin(), kernel.end()}, in.shape(0)[1]);
 }
 
-Shapes conv_transpose(const Operands& in) {
+Shapes conv_transpose(const RuleInput& in) {
   if (in.node.attribute<std::vector<int64_t>>("output_shape") != nullptr) throw NotKnown();
   const Shape weight = weight_of(in);
   const auto extra = in.integers("output_padding", weight.size() - 2, 0);
@@ -90,7 +90,7 @@ Size scaled(Sizes& sizes, Size size, double scale) {
   return static_cast<int64_t>(static_cast<float>(size.value()) * static_cast<float>(scale));
 }
 
-Shapes resize(const Operands& in) {
+Shapes resize(const RuleInput& in) {
   if (in.node.attribute_or<std::string>("keep_aspect_ratio_policy", "stretch") != "stretch")
     throw NotKnown();
   Shape shape = in.shape(0);
@@ -110,7 +110,7 @@ Shapes resize(const Operands& in) {
   return {shape};
 }
 
-Shapes col_to_image(const Operands& in) {
+Shapes col_to_image(const RuleInput& in) {
   const Shape columns = in.shape(0);
   in.require(columns.size() == 3, "a rank other than 3");
   Shape shape = in.contents(1, non_negative);

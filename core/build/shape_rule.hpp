@@ -9,9 +9,9 @@ namespace opweave::core {
 struct NotKnown : std::exception {};
 
 /// A node as a rule sees it. Asking for what is not known throws NotKnown.
-class Operands {
+class RuleInput {
  public:
-  Operands(const Node& node, Builder& builder)
+  RuleInput(const Node& node, Builder& builder)
       : node(node), sizes(builder.sizes()), builder(builder) {}
 
   bool has(size_t input) const {
@@ -44,7 +44,7 @@ class Operands {
 };
 
 /// Gives a shape for each output; a single one serves them all.
-using ShapeRule = std::vector<Shape> (*)(const Operands&);
+using ShapeRule = std::vector<Shape> (*)(const RuleInput&);
 using ShapeRules = std::unordered_map<std::string_view, ShapeRule>;
 
 void add_arithmetic_rules(ShapeRules& rules);
@@ -52,6 +52,6 @@ void add_layout_rules(ShapeRules& rules);
 void add_window_rules(ShapeRules& rules);
 
 /// Of If and Loop, from their subgraphs.
-std::vector<Type> infer_control_flow(const Operands& operands);
+std::vector<Type> infer_control_flow(const RuleInput& operands);
 
 }  // namespace opweave::core
