@@ -94,6 +94,10 @@ void suggest_opsets(const torch::Program& program, const Options& options, Regis
 
 void finish(Conversion& conversion, const Options& options, const Target& target) {
   auto& [model, report] = conversion;
+  if (options.optimize) {
+    fold_weights(model);
+    fold_batch_norms(model);
+  }
   if (target.narrows_int64) narrow_int64(model, target, report);
   assign_names(model, report);
   settle_versions(model);

@@ -6,3 +6,4 @@ target_link_libraries(core_tests PRIVATE opweave_core doctest::doctest)
 target_compile_options(core_tests PRIVATE -O0)
 target_compile_definitions(core_tests PRIVATE
   OPWEAVE_TEST_PREFIX="${PROJECT_BINARY_DIR}/prefix")
+add_subdirectory(fuzz)

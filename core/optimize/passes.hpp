@@ -7,4 +7,11 @@ namespace opweave::core {
 
 void remove_dead_nodes(Model& model);
 
+/// Makes initializers of what depends on weights alone, where that makes no larger file. Views and
+/// casts are applied as the weight is written, and keep its name.
+void fold_weights(Model& model);
+
+/// Merges batch norms into the weights of the convolutions and linear layers before them.
+void fold_batch_norms(Model& model);
+
 }  // namespace opweave::core

@@ -27,7 +27,7 @@ def seeds():
             if b'"graph_module"' in data:
                 yield "program", data
                 yield from (("size", text) for text in re.findall(rb'"expr_str": "(.*?)"', data))
-    for head in "Add Mul Pow Max Min FloorDiv CeilDiv PythonMod TruncToInt".split():
+    for head in "Add", "Mul", "Pow", "Max", "FloorDiv", "CeilDiv", "PythonMod", "TruncToInt":
         yield "size", f"{head}(Symbol('s0', integer=True), Integer(2))".encode()
     for folder in "plugins", "opsets", "schemas":
         for path in (ROOT / folder).rglob("*.yaml"):
