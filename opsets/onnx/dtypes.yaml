@@ -22,6 +22,8 @@ ops:
   - op: [onnx::ScatterElements, onnx::ScatterND]
     when: {data: {dtype: float16}}
     function: widen_common_dtype
+  - {op: onnx::DFT, when: {input: {dtype: float32}}, function: fourier_in_float64}
+  - {op: onnx::STFT, when: {signal: {dtype: float32}}, function: fourier_in_float64}
   - {op: onnx::MaxPool, function: widen_to_float}
   - op: [onnx::Add, onnx::Einsum, onnx::MatMul, onnx::Mul, onnx::Neg, onnx::Pad, onnx::ReduceProd,
          onnx::ReduceSum, onnx::Sub, onnx::Trilu, onnx::Where]

@@ -22,6 +22,25 @@ OPWEAVE_TRANSLATION(dft_with_attribute) {
   return Node(ctx).as_attribute("axis", signal_axis(ctx)).emit_exact();
 }
 
+// For runtimes that are precise in float32 only at powers of two.
+OPWEAVE_TRANSLATION(fourier_in_float64) {
+  const bool is_dft = ctx.name() == "DFT";
+  const char* signal = is_dft ? "input" : "signal";
+  const Value x = ctx.tensor(signal);
+  Node node(ctx);
+  if (is_dft) {
+    require(!gives_real_signal(ctx) || ctx.opset() >= 20, "this opset has no such inverse");
+    const int64_t length = x.static_size(signal_axis(ctx)).value_or(3);
+    if (!ctx.has("dft_length") && !gives_real_signal(ctx) && (length & (length - 1)) == 0) {
+      // A target can tell the length only if it is stated.
+      return node.set("dft_length", Value(length).to(DType::int64)).emit();
+    }
+    if (ctx.opset() < 20) node.as_attribute("axis", signal_axis(ctx));
+  }
+  if (ctx.has("window")) node.set("window", ctx.tensor("window").to(DType::float64));
+  return node.set(signal, x.to(DType::float64)).emit_exact().to(x.dtype());
+}
+
 OPWEAVE_TRANSLATION(dft_as_product) {
   const DType dtype = ctx.tensor("input").dtype();
   const DType wide = accumulator(dtype);

@@ -12,3 +12,10 @@ target:
       when: {input0: {dtype: [float16, bfloat16]}, reduction: {not: none}}
     - op: [ScatterElements, ScatterND]
       when: {input0: {dtype: bool}, reduction: {in: [max, min]}}
+    # At other lengths than powers of two, the error reaches 1e-3 of the peak.
+    - op: DFT
+      when:
+        input0: {dtype: float32}
+        input1: &odd_length
+          not: {in: [1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768]}
+    - {op: STFT, when: {input0: {dtype: float32}, input3: *odd_length}}
