@@ -166,6 +166,8 @@ Obstacle fit_to_opset(Lowering& lowering, Node& node, const std::vector<Type>& o
 }
 
 bool is_avoided(Lowering& lowering, const Node& node, const std::vector<Type>& outputs) {
+  // Arithmetic on sizes is on single int64 values, which every runtime gets right.
+  if (lowering.realizing > 0 && (node.op == "Min" || node.op == "Max")) return false;
   const auto [first, last] = lowering.avoided.equal_range(node.op);
   return std::any_of(first, last, [&](const auto& entry) {
     const OnnxSchema& schema = *find_onnx_schema(node.op, newest_opset);

@@ -1,5 +1,8 @@
 ops:
-  - {op: [aten::erf, aten::special_erf], node: Erf, promote: float}
+  # ONNX Runtime's Erf turns NaN into 1.
+  - op: [aten::erf, aten::special_erf]
+    formula: "where(isnan(self), self, onnx::Erf(self))"
+    promote: float
   - {op: [aten::erfc, aten::special_erfc], function: erfc, promote: float, compute: float32}
   - {op: aten::special_erfcx, function: erfcx, promote: float, compute: float32}
   - {op: [aten::erfinv, aten::special_erfinv], function: erfinv, promote: float, compute: float32}
