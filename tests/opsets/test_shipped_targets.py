@@ -54,7 +54,7 @@ def test_models_fit_the_shipped_targets(name):
 
 
 def test_the_npu_target_names_what_it_cannot_take():
-    save(lambda x: x.topk(2), torch.randn(4))
+    save(lambda x: x.topk(2)[0], torch.randn(4))
     assert "TopK" in refusal("--target", "rknn")
     save(torch.relu, torch.randn(4), dynamic=[[0]])
     assert "static" in refusal("--target", "rknn")
