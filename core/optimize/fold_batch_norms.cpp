@@ -32,7 +32,8 @@ std::optional<TensorData> scale_transposed(const TensorData& weight, int64_t gro
                                            const Doubles& scale) {
   const int64_t inputs = weight.shape[0];
   const int64_t outputs = weight.shape[1];
-  if (groups * outputs != std::ssize(scale) || weight.element_count() == 0 || inputs % groups != 0) {
+  if (groups * outputs != std::ssize(scale) || weight.element_count() == 0 ||
+      inputs % groups != 0) {
     return std::nullopt;
   }
   if (groups == 1) return scale_lazily(weight, 1, scale);
@@ -89,7 +90,8 @@ class BatchNormFolder {
     if (!last->is("Add") || !is_matrix(id)) return std::nullopt;
     for (const size_t slot : {0U, 1U}) {
       Node* product = sole_producer(last->inputs[slot]);
-      if (product != nullptr && product->is("MatMul") && is_matrix(product->inputs[1])) {
+      if (product != nullptr && product->is("MatMul") &&
+          std::ranges::all_of(product->inputs, is_matrix)) {
         return Layer{product, last, 1 - slot};
       }
     }

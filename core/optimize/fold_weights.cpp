@@ -16,6 +16,8 @@ namespace {
 
 /// The most that a node may read or make, if it is to be computed in memory.
 constexpr uint64_t small_bytes = 1 << 20;
+/// What all results may take together, as they stay in memory.
+constexpr uint64_t budget_bytes = 64 << 20;
 /// About what a node and the value_info of its output take in the file.
 constexpr uint64_t node_bytes = 128;
 
@@ -131,27 +133,32 @@ class WeightFolder {
       const bool is_quantised = is_integer(data.dtype) && bit_width(data.dtype) <= 8;
       if (data.byte_count() > small_bytes) return;
       if (node.is("Cast") && model_[id].is_weight && is_quantised) return;
-      if (!uses_.is_on_boundary(id) && has_only_foldable_users(id)) {
+      if (!uses_.is_on_boundary(id) && has_only_foldable_users(id, node)) {
         freed += data.byte_count() / uses_.users(id).size();
       }
     }
     Tensor& output = model_[node.outputs[0]];
     const TensorData wanted{output.type.dtype, shape_of(node.outputs[0])};
-    if (wanted.dtype == DType::string || wanted.byte_count() > std::min(freed, small_bytes)) return;
+    if (wanted.dtype == DType::string ||
+        wanted.byte_count() > std::min({freed, small_bytes, budget_}))
+      return;
     output.data = evaluate(node, inputs_of(node), wanted.dtype, wanted.shape);
+    if (output.data) budget_ -= wanted.byte_count();
   }
 
-  bool has_only_foldable_users(TensorId id) {
+  bool has_only_foldable_users(TensorId id, const Node& foldable) {
     const auto [found, is_new] = all_foldable_.try_emplace(id);
     if (is_new) {
-      found->second = std::ranges::all_of(
-          uses_.users(id), [&](const Node* user) { return is_folded(*user) || is_foldable(*user); });
+      found->second = std::ranges::all_of(uses_.users(id), [&](const Node* user) {
+        return user == &foldable || is_folded(*user) || is_foldable(*user);
+      });
     }
     return found->second;
   }
 
   Model& model_;
   Uses uses_;
+  uint64_t budget_ = budget_bytes;
   std::unordered_set<TensorId> tried_;
   std::unordered_map<TensorId, bool> all_foldable_;
 };
