@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/diagnostics/merged_inputs.hpp"
 #include "core/finish/finish.hpp"
 #include "core/interpret/boundary.hpp"
 #include "core/optimize/passes.hpp"
@@ -122,6 +123,7 @@ Conversion convert(const torch::Program& program, const Options& options) {
   } catch (const std::overflow_error& error) {
     throw Error(std::string("the program's sizes make no sense: ") + error.what());
   }
+  warn_of_merged_inputs(program, conversion.report);
   std::vector<Diagnostic>& diagnostics = conversion.report.diagnostics;
   for (const std::string& message : registry.warnings())
     diagnostics.insert(diagnostics.begin(), warning("faulty-plugin", message));
