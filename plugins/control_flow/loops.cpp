@@ -46,9 +46,9 @@ class Loop {
 
 // After no iteration at all, a runtime knows only the static sizes of what would have been stacked.
 Value with_item_shape(Value stacked, Size length, const Shape& item) {
+  if (product(item).is_static()) return stacked;
   Shape shape = item;
   shape.insert(shape.begin(), length);
-  if (length.lowest() > 0 || product(item).is_static()) return stacked.with_shape(shape);
   return attempt([&] { return aten::reshape(stacked, shape); }).value_or(stacked);
 }
 
@@ -59,7 +59,6 @@ ValueList scan(Value function, const ValueList& initial, const ValueList& scanne
   if (scanned.empty()) return initial;
   const Size length = scanned.front().size(0);
   const Value trip_count = Value(length).to(DType::int64);
-  const Value starts = condition(true);
   const ValueList state = pack(initial);
 
   Loop loop(state, kinds_of(initial));
@@ -73,7 +72,7 @@ ValueList scan(Value function, const ValueList& initial, const ValueList& scanne
   std::vector<Shape> shapes;
   for (const Value output : outputs) shapes.push_back(output.shape());
 
-  ValueList results = loop.finish(trip_count, starts, loop.running(), outputs);
+  ValueList results = loop.finish(trip_count, none, loop.running(), outputs);
   for (size_t i = state.size(); i < results.size(); ++i) {
     results[i] = with_item_shape(results[i], length, shapes[i]);
   }
