@@ -36,7 +36,7 @@ ops:
     complex: parts
     aliases_if: viewable
     inverse: *reshaped
-  - {op: aten::ravel, formula: "flatten(self)", complex: true, aliases_if: viewable, inverse: *reshaped}
+  - {op: aten::ravel, formula: "flatten(self)", complex: true, aliases_if: contiguous, inverse: *reshaped}
   - {op: aten::unflatten.int, function: unflatten, complex: parts, inverse: *reshaped}
   - op: [aten::squeeze, aten::squeeze.dim, aten::squeeze.dims]
     function: squeeze
