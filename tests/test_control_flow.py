@@ -1,5 +1,5 @@
 import torch
-from kit import check, convert, op_types, run, save
+from kit import DYNAMIC, Fn, assert_matches, check, convert, op_types, run
 from torch._higher_order_ops import map as map_rows
 from torch._higher_order_ops import scan, while_loop
 
@@ -68,6 +68,9 @@ def test_no_rows_give_an_empty_result_of_the_right_shape():
     def outer(x, y):
         return map_rows(lambda row, y: row[:, None] * y, x, y)
 
-    save(outer, torch.ones(3, 4), torch.ones(5), dynamic=[[0], [0]])
+    shapes = (({0: torch.export.Dim("rows", min=0)}, {0: DYNAMIC}),)
+    example = torch.ones(3, 4), torch.ones(5)
+    torch.export.save(torch.export.export(Fn(outer), example, dynamic_shapes=shapes), "m.pt2")
     convert()
     assert run(torch.ones(0, 4), torch.ones(6))[0].shape == (0, 4, 6)
+    assert_matches(outer, torch.randn(2, 4), torch.randn(6))

@@ -46,10 +46,18 @@ class Loop {
 
 // After no iteration at all, a runtime knows only the static sizes of what would have been stacked.
 Value with_item_shape(Value stacked, Size length, const Shape& item) {
-  if (product(item).is_static()) return stacked;
+  if (length.lowest() > 0 || product(item).is_static()) return stacked;
   Shape shape = item;
   shape.insert(shape.begin(), length);
-  return attempt([&] { return aten::reshape(stacked, shape); }).value_or(stacked);
+  const auto choose = [&] {
+    const Value if_any = Subgraph().finish({stacked});
+    Subgraph empty;
+    const Value if_none = empty.finish({aten::new_zeros(stacked, shape)});
+    return onnx::If.outputs(1)(condition(length > 0), "then_branch"_a = if_any,
+                               "else_branch"_a = if_none)[0];
+  };
+  // A size that only the body can compute has no value then.
+  return attempt(choose).value_or(stacked);
 }
 
 // Calls `function(*carried, *rows, *captured)` for each row, and stacks what it returns after the

@@ -9,7 +9,7 @@ def test_unique(dtype):
         return [
             (f(x), f(x, return_inverse=True, return_counts=True, dim=dim))
             for f in (torch.unique, torch.unique_consecutive)
-            for dim in (None, 0, -1)
+            for dim in (None, 0, 1)
         ]
 
     x, *others = (torch.randint(-1, 2, (rows, 2)).to(dtype) for rows in (9, 2, 20))
