@@ -1,0 +1,65 @@
+import pytest
+import torch
+from kit import check, op_types, refusal, save
+from torch import nn
+from torch.nn import functional as F
+
+TARGETS = [
+    {"size": (7, 30)},
+    {"size": (1, 5)},
+    {"scale_factor": 2},
+    {"scale_factor": (0.7, 1.5)},
+    {"scale_factor": (1.1, 0.5)},
+]
+
+
+def check_sizes(function, dtype=torch.float32, **options):
+    """At one static size, then with the height and width left open."""
+    sizes = [(9, 14), (10, 26), (4, 4), (46, 82)]
+    first, *others = [[torch.randn(2, 2, *size, dtype=dtype)] for size in sizes]
+    check(function, *first, **options)
+    check(function, *first, dynamic=[[2, 3]], others=others, **options)
+
+
+def test_common_layers_are_one_node_each():
+    model = nn.Sequential(nn.Upsample(scale_factor=2), nn.Upsample((9, 11), mode="bilinear"))
+    proto = check(model, torch.randn(2, 3, 4, 5), dynamic=[[0]], opsets=(11, None))
+    assert op_types(proto) == ["Resize", "Resize"]
+
+
+@pytest.mark.parametrize("mode", ["nearest", "nearest-exact"])
+def test_nearest_picks_the_same_pixels(mode):
+    targets = [*TARGETS, {"size": (44, 123)}, {"scale_factor": (2.05, 41)}]
+    check_sizes(lambda x: [F.interpolate(x, mode=mode, **each) for each in targets], atol=0, rtol=0)
+
+
+@pytest.mark.parametrize("antialias", [False, True])
+@pytest.mark.parametrize("mode", ["bilinear", "bicubic"])
+def test_filters(mode, antialias):
+    def resize(x):
+        return [
+            F.interpolate(x, mode=mode, align_corners=aligned, antialias=antialias, **each)
+            for each in TARGETS
+            for aligned in (False, True)
+        ]
+
+    check_sizes(resize, atol=1e-4)
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.float64, 1e-12)])
+def test_other_ranks_and_lanczos(dtype, tolerance):
+    def resize(x):
+        return (
+            F.interpolate(x, scale_factor=1.7, mode="trilinear"),
+            F.interpolate(x, (2, 9, 5)),
+            F.interpolate(x[0], (3, 11), mode="lanczos", antialias=True),
+            F.interpolate(x[0, 0], 9, mode="linear", align_corners=True),
+            F.interpolate(x[0, 0], scale_factor=0.6, mode="nearest-exact"),
+        )
+
+    check(resize, torch.randn(2, 2, 3, 8, 7, dtype=dtype), rtol=tolerance, atol=tolerance)
+
+
+def test_filtering_bytes_is_refused():
+    save(nn.Upsample(5, mode="bilinear"), torch.ones(1, 3, 4, 4, dtype=torch.uint8))
+    assert "convert to float" in refusal()
