@@ -28,19 +28,27 @@ Value convolve(const Context& ctx, Value input, Value weight, Value bias) {
   const int64_t axes = weight.rank() - 2;
   const Batch batch(input, axes);
   const Ints dilations = per_axis(ctx, "dilation", axes, 1);
+  const Ints strides = per_axis(ctx, "stride", axes, 1);
   std::vector<Arg> arguments{batch.add(input), weight};
   if (!bias.is_none()) arguments.emplace_back(bias);
   arguments.push_back("dilations"_a = dilations);
   arguments.push_back("group"_a = ctx.has("groups") ? ctx.integer("groups") : 1);
   arguments.push_back("pads"_a = convolution_pads(ctx, weight, dilations));
-  arguments.push_back("strides"_a = per_axis(ctx, "stride", axes, 1));
+  arguments.push_back("strides"_a = strides);
   const Shape kernel = last_sizes(weight, axes);
   if (product(kernel).is_static()) arguments.push_back("kernel_shape"_a = kernel);
 
   const bool transposed =
       ctx.has("transposed") ? ctx.boolean("transposed") : ctx.has("output_padding");
   if (!transposed) return batch.remove(onnx::Conv.apply(arguments));
-  const Ints extra = per_axis(ctx, "output_padding", axes, 0);
+  // ONNX Runtime misreads output padding of a stride or more, which zeros after the input also give.
+  Ints extra = per_axis(ctx, "output_padding", axes, 0);
+  Ints zeros;
+  for (int64_t i = axes - 1; i >= 0; --i) {
+    zeros = joined(zeros, {0, extra[i] / strides[i]});
+    extra[i] %= strides[i];
+  }
+  arguments[0] = aten::constant_pad_nd(arguments[0].value, zeros);
   if (extra != Ints(axes, 0)) arguments.push_back("output_padding"_a = extra);
   return batch.remove(onnx::ConvTranspose.apply(arguments));
 }
