@@ -11,8 +11,8 @@ namespace {
 ValueList ragged_pieces(Value x, Axis axis, Value ends) {
   const int64_t groups = ends.size(0).require_static("the number of groups");
   ends = ends.to(DType::int64);
-  const Value lengths = onnx::Concat(ends, Shape{x.size(axis)}, "axis"_a = 0) -
-                        onnx::Concat(Ints{0}, ends, "axis"_a = 0);
+  const Value lengths =
+      aten::constant_pad_nd(ends, {0, 1}, x.size(axis)) - aten::constant_pad_nd(ends, {1, 0});
   ValueList pieces = onnx::Split.outputs(groups + 1)(x, lengths, "axis"_a = axis).items();
   ValueList shape{x.size(0), x.size(1)};
   shape[axis] = none;

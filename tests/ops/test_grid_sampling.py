@@ -1,5 +1,6 @@
 import itertools
 
+import pytest
 import torch
 from kit import check
 from torch.nn import functional as F
@@ -23,16 +24,15 @@ def test_volumes():
     check(sample, torch.randn(2, 2, 3, 4, 5), torch.randn(2, 3, 4, 2, 3))
 
 
-def test_affine_grids_follow_a_dynamic_image():
-    def grids(theta, image):
+@pytest.mark.filterwarnings("ignore:Since version 1.3.0")
+def test_affine_grids_with_an_axis_of_one_point():
+    def grids(theta):
         return [
             (
-                F.affine_grid(theta[:, :2, :3], image.shape, aligned),
+                F.affine_grid(theta[:, :2, :3], (2, 1, 1, 5), aligned),
                 F.affine_grid(theta, (2, 1, 2, 3, 4), aligned),
             )
             for aligned in (False, True)
         ]
 
-    theta = torch.randn(2, 3, 4)
-    others = [(theta, torch.zeros(2, 1, 7, 3))]
-    check(grids, theta, torch.zeros(2, 1, 4, 5), dynamic=[[], [2, 3]], others=others)
+    check(grids, torch.randn(2, 3, 4))

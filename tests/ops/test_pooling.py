@@ -79,4 +79,8 @@ def test_fractional_windows_follow_the_samples():
 
 
 def test_unpooling_puts_maxima_back():
-    check_images(lambda x: F.max_unpool2d(*F.max_pool2d(x, 2, return_indices=True), 2))
+    def there_and_back(x):
+        values, indices = F.max_pool2d(x, 2, return_indices=True)
+        return torch.ops.aten.max_unpool2d(values, indices, x.shape[2:])
+
+    check_images(there_and_back)
