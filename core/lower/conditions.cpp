@@ -70,6 +70,8 @@ bool holds(Lowering& lowering, const Condition& condition, const Value& value) {
 const std::string* first_unmet(Lowering& lowering, const Conditions& conditions, const Call& call) {
   for (const auto& [name, condition] : conditions) {
     const Value* value = call.argument(name);
+    const std::optional<size_t> position = value == nullptr ? position_in_name(name) : std::nullopt;
+    if (position && *position < call.arguments.size()) value = &call.arguments[*position];
     if (!holds(lowering, condition, value != nullptr ? *value : Value())) return &name;
   }
   return nullptr;

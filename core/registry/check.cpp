@@ -163,7 +163,10 @@ class Checker {
 
   void check_body(const Row& row, const Signature& signature) {
     const Names names = signature.parameter_names();
-    for (const auto& condition : row.when) check_name(condition.first, names, "argument");
+    for (const auto& [name, condition] : row.when) {
+      const bool is_positional = name.starts_with("input") && position_in_name(name);
+      if (!is_positional) check_name(name, names, "argument");
+    }
     if (row.formula) check_formula(*row.formula, names);
     if (!row.node.empty()) check_node(row, signature);
     if (!row.function.empty()) check_function(row.function);

@@ -18,16 +18,23 @@ ops:
     formula: "onnx::NonZero(onnx::Cast(X, to=9))"
   - {op: onnx::Pow, when: {X: {dtype: integer}}, function: integer_power}
   - {op: onnx::Pow, function: power_in_one_dtype}
-  - {op: onnx::Celu, when: {X: {dtype: float16}}, function: widen_common_dtype}
+  - {op: onnx::Celu, when: {X: {dtype: float16}}, function: widen}
   - op: [onnx::ScatterElements, onnx::ScatterND]
     when: {data: {dtype: float16}}
-    function: widen_common_dtype
+    function: widen
   - {op: onnx::DFT, when: {input: {dtype: float32}}, function: fourier_in_float64}
   - {op: onnx::STFT, when: {signal: {dtype: float32}}, function: fourier_in_float64}
-  - {op: onnx::MaxPool, function: widen_to_float}
+  - op: onnx::MaxPool
+    when: {X: {dtype: [bool, int8, uint8, int16, uint16, int32]}}
+    function: widen_to_float
+  # These give the same bits whether or not the top one is a sign.
   - op: [onnx::Add, onnx::Einsum, onnx::MatMul, onnx::Mul, onnx::Neg, onnx::Pad, onnx::ReduceProd,
-         onnx::ReduceSum, onnx::Sub, onnx::Trilu, onnx::Where]
-    function: run_as_signed
+         onnx::ReduceSum, onnx::Sub, onnx::Trilu]
+    when: {input0: {dtype: uint64}}
+    function: widen
+  - op: onnx::Where
+    when: {X: {dtype: [bfloat16, int8, uint8, int16, uint16, uint32, uint64]}}
+    function: widen
   - op: [onnx::Abs, onnx::Acos, onnx::Acosh, onnx::Add, onnx::AffineGrid, onnx::ArgMax,
          onnx::ArgMin, onnx::Asin, onnx::Asinh, onnx::Atan, onnx::Atanh, onnx::Attention,
          onnx::AveragePool, onnx::BatchNormalization, onnx::Bernoulli, onnx::Ceil, onnx::Celu,
@@ -52,5 +59,6 @@ ops:
          onnx::Softmax, onnx::Softplus, onnx::Softsign, onnx::SpaceToDepth, onnx::Split, onnx::Sqrt,
          onnx::Squeeze, onnx::Sub, onnx::Sum, onnx::Swish, onnx::Tan, onnx::Tanh,
          onnx::ThresholdedRelu, onnx::Tile, onnx::TopK, onnx::Transpose, onnx::Trilu, onnx::Unique,
-         onnx::Unsqueeze, onnx::Where]
-    function: widen_rare_dtype
+         onnx::Unsqueeze]
+    when: {input0: {dtype: [bfloat16, bool, int8, uint8, int16, uint16, uint32]}}
+    function: widen

@@ -124,6 +124,5 @@ ops:
   - {op: onnx::Dropout, function: dropout_from_uniform}
 
   # A common dtype is widened last, because it is seldom why a node cannot pass.
-  - {op: [onnx::TopK, onnx::Unique], function: widen_to_float}
-  - op: [onnx::Det, onnx::MaxRoiPool, onnx::NonMaxSuppression, onnx::Unique]
-    function: widen_common_dtype
+  - {op: onnx::Unique, when: {X: {dtype: int32}}, function: widen}
+  - {op: onnx::TopK, when: {X: {dtype: int32}}, function: widen_to_float}

@@ -50,10 +50,10 @@ Value atanh(Value x) {
   return Mul(Mul(onnx::Sign(x), 0.5), log1p(Div(Mul(size, 2), Sub(1, size))));
 }
 
-/// Unlike sin(x + pi / 2), this keeps its relative precision near the zeros.
+/// Unlike sin(x + pi / 2), this does not round its argument.
 Value cos(Value x) {
-  const Value quotient = Div(Sin(Mul(x, 2)), Mul(Sin(x), 2));
-  return onnx::Clip(Where(Equal(x, 0), 1, quotient), -1, 1);
+  const Value sine = Sin(Mul(x, 0.5));
+  return Sub(1, Mul(Mul(sine, sine), 2));
 }
 
 /// One Newton step, of cubic convergence, from the float32 result.

@@ -16,8 +16,9 @@ Value count_without_range(Size count) {
   Subgraph body;
   const Value step = body.scalar_input(DType::int64);
   const Value going = body.scalar_input(DType::boolean);
-  const Value graph = body.finish({going, step});
-  return onnx::Loop.outputs(1)(trips, Value(true).to(DType::boolean), "body"_a = graph)[0]
+  // The first Loop must carry a value.
+  const Value graph = body.finish({going, body.scalar_input(DType::int64), step});
+  return onnx::Loop.outputs(2)(trips, Value(true).to(DType::boolean), trips, "body"_a = graph)[1]
       .with_type(DType::int64, Shape{count});
 }
 

@@ -51,40 +51,18 @@ Value run_in(const Context& ctx, DType wide) {
   return awaited(ctx, outputs);
 }
 
-bool is_short(DType dtype) {
-  return dtype == DType::boolean || (is_integer(dtype) && bit_width(dtype) < 32);
-}
-
 }  // namespace
 
-// For dtypes that few ops and kernels take. Integers wrap when they are cast back, as they would
-// have in their own width.
-OPWEAVE_TRANSLATION(widen_rare_dtype) {
+// Integers wrap when they are cast back, as they would have in their own width.
+OPWEAVE_TRANSLATION(widen) {
   const DType dtype = data_dtype(ctx);
-  if (dtype == DType::bfloat16) return run_in(ctx, DType::float32);
-  if (dtype == DType::uint32) return run_in(ctx, DType::int64);
-  require(is_short(dtype), "the dtype is a common one");
-  return run_in(ctx, DType::int32);
-}
-
-OPWEAVE_TRANSLATION(widen_common_dtype) {
-  const DType dtype = data_dtype(ctx);
-  if (dtype == DType::float16) return run_in(ctx, DType::float32);
-  require(dtype == DType::int32, "no wider dtype holds every value");
-  return run_in(ctx, DType::int64);
+  if (is_floating(dtype)) return run_in(ctx, DType::float32);
+  return run_in(ctx, bit_width(dtype) < 32 ? DType::int32 : DType::int64);
 }
 
 // For ops that only move or compare elements, and take nothing but floats.
 OPWEAVE_TRANSLATION(widen_to_float) {
-  const DType dtype = data_dtype(ctx);
-  require(is_short(dtype) || dtype == DType::int32, "no float holds every value");
-  return run_in(ctx, is_short(dtype) ? DType::float32 : DType::float64);
-}
-
-// For ops whose result has the same bits whether or not the top one is a sign.
-OPWEAVE_TRANSLATION(run_as_signed) {
-  require(data_dtype(ctx) == DType::uint64, "the dtype is not uint64");
-  return run_in(ctx, DType::int64);
+  return run_in(ctx, bit_width(data_dtype(ctx)) < 32 ? DType::float32 : DType::float64);
 }
 
 }  // namespace opweave::compat
