@@ -4,12 +4,14 @@ ops:
     when: {train: false}
     formula: input
     aliases: input
+    aliases_if: unchanged
     inverse: result
     complex: true
   - op: [aten::dropout, aten::feature_dropout, aten::alpha_dropout, aten::feature_alpha_dropout]
     when: {p: 0}
     formula: input
     aliases: input
+    aliases_if: unchanged
     inverse: result
     complex: true
   - {op: [aten::dropout, aten::feature_dropout], function: dropout}
