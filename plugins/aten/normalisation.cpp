@@ -165,6 +165,11 @@ Value normalise_rms(const Context& ctx) {
 }  // namespace
 
 OPWEAVE_TRANSLATION(batch_norm) {
+  // An empty input may have any rank, and changes no statistics.
+  if (const Value x = ctx.tensor("input"); x.numel().is(0)) {
+    if (!ctx.boolean("training") || !ctx.has("running_mean")) return x;
+    return {x, ctx.tensor("running_mean"), ctx.tensor("running_var")};
+  }
   const BatchNorm norm(ctx);
   if (norm.updates.empty()) return norm.output;
   return joined({norm.output}, norm.updates);

@@ -34,6 +34,8 @@ Value extend(Value x, Shape pads, const char* mode, Value fill = none) {
     amount = max(amount, 0);
     needed = needed || !amount.is(0);
   }
+  // ONNX Runtime cannot wrap an empty batch.
+  if (x.numel().is(0)) mode = "constant";
   return needed ? onnx::Pad(x, pads, fill, "mode"_a = mode) : x;
 }
 
