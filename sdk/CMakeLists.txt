@@ -16,3 +16,4 @@ install(TARGETS opweave_sdk EXPORT opweave-targets)
 install(EXPORT opweave-targets NAMESPACE opweave:: DESTINATION share/cmake/opweave)
 install(FILES cmake/opweave-config.cmake cmake/opweave-add-plugin.cmake
   ${CMAKE_CURRENT_BINARY_DIR}/opweave-config-version.cmake DESTINATION share/cmake/opweave)
+install(DIRECTORY template DESTINATION share/opweave PATTERN __pycache__ EXCLUDE)

@@ -1,0 +1,36 @@
+"""Export a ResNet-18, convert it, and run it in ONNX Runtime at another batch size."""
+
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import onnxruntime
+import torch
+import torchvision
+
+
+def main(folder: Path) -> None:
+    torch.manual_seed(0)
+    model = torchvision.models.resnet18().eval()
+    shapes = ({0: torch.export.Dim.DYNAMIC},)
+    program = torch.export.export(model, (torch.randn(2, 3, 224, 224),), dynamic_shapes=shapes)
+    torch.export.save(program, folder / "resnet18.pt2")
+
+    command = ["opweave", "convert", "resnet18.pt2", "--name-axis", "x:0=batch"]
+    print("$", *command, flush=True)
+    start = time.perf_counter()
+    subprocess.run(command, cwd=folder, check=True)
+    seconds = time.perf_counter() - start
+
+    images = torch.randn(3, 3, 224, 224)
+    session = onnxruntime.InferenceSession(folder / "resnet18.onnx")
+    (result,) = session.run(None, {"x": images.numpy()})
+    with torch.no_grad():
+        error = (torch.from_numpy(result) - model(images)).abs().max().item()
+    print(f"the command took {seconds:.2f} s; the largest difference from eager is {error:.1e}")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))
