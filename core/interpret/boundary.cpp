@@ -109,6 +109,8 @@ class Boundary {
 
   Slot add_weight(size_t position) {
     const torch::Input& input = program_.inputs[position];
+    // A weight that is to be an input need not have data.
+    if (!input.data) return add_input(position, input.name);
     const TensorData& data = *input.data;
     std::vector<size_t>& sharers = by_blob_[data.blob.get()];
     for (const size_t other : sharers) {

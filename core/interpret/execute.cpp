@@ -152,7 +152,7 @@ class Execution {
     const bool is_recorded = std::ranges::any_of(
         expected, [](const Expected& each) { return each.kind != Value::Kind::none; });
     const bool returns_list = std::ranges::any_of(call_.signature->returns, &Parameter::is_list);
-    call_.result_count = is_recorded || !returns_list ? expected.size() : 0;
+    call_.result_count = is_recorded || !returns_list || expected.size() > 1 ? expected.size() : 0;
     const auto stand_in = [](const Values& values) {
       return values.size() == 1 ? values[0] : values;
     };

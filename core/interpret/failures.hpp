@@ -17,6 +17,10 @@ class Failures {
   Values follow(const Values& arguments, const std::vector<Expected>& expected);
   /// A failure that counts whether or not an output depends on it.
   void insist(Diagnostic diagnostic) { certain_.push_back(std::move(diagnostic)); }
+  /// How many there have been, whether or not they count.
+  size_t count() const { return possible_.size() + certain_.size(); }
+  size_t certain_count() const { return certain_.size(); }
+  void forget_certain_since(size_t count) { certain_.resize(count); }
   /// Whether a value is a stand-in of which too little is known to go on with.
   bool is_opaque(const Value& value) const;
 

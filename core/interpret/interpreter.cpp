@@ -8,6 +8,7 @@
 #include "core/build/promotion.hpp"
 #include "core/interpret/modules.hpp"
 #include "core/lower/conversions.hpp"
+#include "core/script/script.hpp"
 
 namespace opweave::core {
 namespace {
@@ -208,7 +209,8 @@ void Interpreter::run(const torch::Node& node) {
     operation.arguments.push_back(keeps_bits ? Slot{Value::integer(static_cast<int64_t>(*large))}
                                              : evaluate(argument));
   }
-  const std::optional<Slot> inlined = run_region(*this, node, operation);
+  std::optional<Slot> inlined = script::run_node(*this, node, operation);
+  if (!inlined) inlined = run_region(*this, node, operation);
   assign_results(node, inlined ? *inlined : execute(operation));
   if (lowering.options.expose_intermediates && lowering.builder.depth() == 1) {
     for (const torch::Variable* variable : operation.results) {

@@ -10,11 +10,18 @@
 
 namespace opweave::core {
 
-/// What a variable or an argument holds: a tensor in memory, a list, or any other value.
+namespace script {
+struct Object;
+struct State;
+}  // namespace script
+
+/// What a variable or an argument holds: a tensor in memory, a list, a container of TorchScript's,
+/// or any other value.
 struct Slot {
   Value value = {};
   Reference* tensor = nullptr;
   std::shared_ptr<std::vector<Slot>> list = {};
+  std::shared_ptr<script::Object> object = {};
 
   static Slot of_list(std::vector<Slot> items) {
     return {.list = std::make_shared<std::vector<Slot>>(std::move(items))};
@@ -69,6 +76,8 @@ class Interpreter {
   std::deque<Signature> guessed_signatures;
   /// For views that no node takes.
   std::deque<torch::Variable> made_up_variables;
+  /// Made on first use.
+  std::shared_ptr<script::State> script;
 
  private:
   void run(const torch::Node& node);

@@ -89,6 +89,32 @@ class Memory {
   /// The step of a write that may have reached the storage from another.
   static std::optional<uint32_t> uncertain_writer(Storage& storage);
 
+  /// The state at one moment, for blocks that are lowered on trial.
+  struct Snapshot {
+    struct Saved {
+      Value value;
+      uint32_t version, writer;
+    };
+    std::vector<Saved> storages;
+    std::vector<size_t> group_writes;
+    std::vector<View*> references;
+  };
+  /// What has happened since a snapshot, to the tensors that were there.
+  struct Changes {
+    /// By the order of their allocation.
+    std::map<size_t, Storage*> written = {};
+    /// Writes that may have reached them, by the number of the group and the step.
+    std::map<std::pair<size_t, uint32_t>, const Storage*> written_aliases = {};
+    /// Whether one has become another view.
+    bool reshapes = false;
+  };
+  Snapshot snapshot() const;
+  Changes changes_since(const Snapshot& snapshot);
+  /// Undoes the writes. Storages that were entangled stay so.
+  void restore(const Snapshot& snapshot);
+  /// Notes again the writes to aliases that `restore` has undone.
+  void repeat_alias_writes(const Changes& changes);
+
  private:
   Value read(View& view);
   Value replay(const View& view, const Value& parent, bool has_its_type);

@@ -1,0 +1,32 @@
+# What TorchScript needs beyond ATen; see docs/torchscript.md. `Any` is a value of any kind.
+signatures:
+  # Control flow. The branches and the body are finished ONNX graphs.
+  - "prim::If(bool condition, Any then_branch, Any else_branch) -> Any[]"
+  - "prim::Loop(int? limit, bool condition, Any[] initial, Any body) -> Any[]"
+  # Lists whose length is known only at run time: a sequence of tensors, or a vector of numbers.
+  - "prim::sequence(Tensor[] tensors, ScalarType dtype) -> Any"
+  - "prim::list_length(Any items) -> int"
+  - "prim::list_item(Any items, int index) -> Any"
+  - "prim::list_insert(Any items, int? index, Any item) -> Any"
+  - "prim::list_erase(Any items, int index) -> Any"
+  - "prim::list_extend(Any items, Any source, int start, int count, int step) -> Any"
+  - "prim::list_output(Tensor numbers) -> Any"
+  # TorchScript's built-ins on tensors and numbers.
+  - "prim::Bool(Any a) -> bool"
+  - "prim::Float(Any a) -> float"
+  - "prim::FloatImplicit(Any a) -> float"
+  - "prim::Int(Any a) -> int"
+  - "prim::IntImplicit(Any a) -> int"
+  - "prim::NumToTensor(Scalar a) -> Tensor"
+  - "prim::ScalarImplicit(Tensor a) -> Scalar"
+  - "prim::__derive_index(int index, int start, int step) -> int"
+  - "prim::__interpolate(Tensor input, Any size, Any scale_factor, str mode, bool? align_corners, bool? recompute_scale_factor, bool antialias) -> Tensor"
+  - "prim::__range_length(int start, int stop, int step) -> int"
+  - "prim::abs(Tensor a) -> Tensor"
+  - "prim::as_tensor(Any data, ScalarType? dtype, Any device) -> Tensor"
+  - "prim::exp(Scalar a) -> float"
+  - "prim::log(Scalar a, Scalar? base=None) -> float"
+  - "prim::round(Scalar a) -> float"
+  - "prim::size(Tensor a) -> int[]"
+  - "prim::tensor(Any data, ScalarType? dtype, Any device, bool requires_grad) -> Tensor"
+  - "prim::tolist(Tensor a) -> Any"
