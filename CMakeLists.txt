@@ -12,6 +12,7 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 set(CMAKE_INSTALL_MESSAGE NEVER)
 
 option(OPWEAVE_BUILD_TESTS "Build the C++ tests" ON)
+option(OPWEAVE_BUILD_PYTHON "Build the Python package" ON)
 
 # Contraction into fused multiply-adds would make folded constants depend on the compiler.
 add_compile_options(-Wall -Wextra -ffp-contract=off)
@@ -19,6 +20,9 @@ add_compile_options(-Wall -Wextra -ffp-contract=off)
 add_subdirectory(sdk)
 add_subdirectory(plugins)
 add_subdirectory(core)
+if(OPWEAVE_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 if(OPWEAVE_BUILD_TESTS)
   add_subdirectory(tests)
 endif()

@@ -1,0 +1,45 @@
+// What the parts of the extension module share.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <exception>
+
+#include "core/convert.hpp"
+
+namespace opweave::python {
+
+namespace nb = nanobind;
+
+/// Carries a Python exception past the core, which takes the exceptions it sees for declines.
+class Interruption {
+ public:
+  /// Keeps the exception being handled, unless an earlier one is kept.
+  void keep_current() noexcept {
+    if (!kept_) kept_ = std::current_exception();
+  }
+  bool happened() const { return static_cast<bool>(kept_); }
+  void rethrow() const {
+    if (kept_) std::rethrow_exception(kept_);
+  }
+
+ private:
+  std::exception_ptr kept_;
+};
+
+/// A Python function as a translation. It takes a `Call`, and returns a value's handle.
+struct Translation {
+  std::string name;
+  nb::callable function;
+  Interruption* interruption = nullptr;
+};
+
+/// `translations` must outlive the conversion.
+core::MemoryPlugin make_plugin(std::string manifest, std::vector<Translation>& translations);
+
+void bind_program(nb::module_& module);
+void bind_report(nb::module_& module);
+void bind_conversion(nb::module_& module);
+void bind_host(nb::module_& module);
+
+}  // namespace opweave::python

@@ -1,0 +1,134 @@
+// Runs the core on a program, and writes the result.
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <chrono>
+
+#include "core/write/writer.hpp"
+#include "python/native/bindings.hpp"
+
+namespace opweave::python {
+namespace {
+
+using core::Conversion;
+using core::Options;
+using namespace nb::literals;
+
+/// Not a std::exception, so that nothing takes it for a decline.
+struct Stop {};
+
+/// Runs `work` without the GIL. `work` gets a function to call now and then, which lets Ctrl-C and
+/// the exceptions of translations end it.
+template <class Work>
+auto interruptibly(Interruption& interruption, const Work& work) {
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point next_check;
+  const std::function<void()> poll = [&] {
+    if (!interruption.happened() && Clock::now() >= next_check) {
+      const nb::gil_scoped_acquire held;
+      next_check = Clock::now() + std::chrono::milliseconds(50);
+      try {
+        if (PyErr_CheckSignals() != 0) throw nb::python_error();
+      } catch (...) {
+        interruption.keep_current();
+      }
+    }
+    if (interruption.happened()) throw Stop();  // NOLINT(hicpp-exception-baseclass)
+  };
+  try {
+    const nb::gil_scoped_release released;
+    auto result = work(poll);
+    interruption.rethrow();
+    return result;
+  } catch (...) {
+    interruption.rethrow();
+    throw;
+  }
+}
+
+Conversion convert(const core::torch::Program& program, Options options,
+                   const std::string& manifest,
+                   const std::map<std::string, nb::callable>& functions) {
+  Interruption interruption;
+  std::vector<Translation> translations;
+  translations.reserve(functions.size());
+  for (const auto& [name, function] : functions) {
+    translations.push_back({name, function, &interruption});
+  }
+  if (!manifest.empty()) options.memory_plugins.push_back(make_plugin(manifest, translations));
+  return interruptibly(interruption, [&](const std::function<void()>& poll) {
+    options.poll = poll;
+    return core::convert(program, options);
+  });
+}
+
+bool write(const Conversion& conversion, const std::filesystem::path& path, bool external_data) {
+  Interruption interruption;
+  return interruptibly(interruption, [&](const std::function<void()>& poll) {
+    const core::WriteOptions options{
+        external_data ? core::ExternalData::always : core::ExternalData::automatic,
+        [&](uint64_t /*written*/, uint64_t /*total*/) { poll(); }};
+    return core::write_model(conversion.model, path, options).has_external_data;
+  });
+}
+
+uint64_t weight_bytes(const Conversion& conversion) {
+  uint64_t total = 0;
+  for (const core::Tensor& tensor : conversion.model.tensors) {
+    if (!tensor.data || tensor.name.empty()) continue;
+    total +=
+        static_cast<uint64_t>(tensor.data->element_count() * bit_width(tensor.data->dtype)) / 8;
+  }
+  return total;
+}
+
+void bind_options(nb::module_& module) {
+  nb::class_<core::AxisName>(module, "AxisName").def(nb::init<std::string, int64_t, std::string>());
+  nb::enum_<Options::Weights>(module, "Weights")
+      .value("initializers", Options::Weights::initializers)
+      .value("overridable", Options::Weights::overridable)
+      .value("inputs", Options::Weights::inputs);
+  nb::class_<Options>(module, "Options")
+      .def(nb::init<>())
+      .def_rw("prefix", &Options::prefix)
+      .def_rw("plugin_folders", &Options::plugin_folders)
+      .def_rw("plugins", &Options::plugins)
+      .def_rw("target", &Options::target)
+      .def_rw("fallback", &Options::fallback)
+      .def_rw("opset", &Options::opset, nb::for_setter("value"_a.none()))
+      .def_rw("domain_versions", &Options::domain_versions)
+      .def_rw("input_names", &Options::input_names)
+      .def_rw("output_names", &Options::output_names)
+      .def_rw("input_axis_names", &Options::input_axis_names)
+      .def_rw("output_axis_names", &Options::output_axis_names)
+      .def_rw("weights", &Options::weights)
+      .def_rw("expose_state", &Options::expose_state)
+      .def_rw("optimize", &Options::optimize)
+      .def_rw("expose_intermediates", &Options::expose_intermediates)
+      .def_rw("function_modules", &Options::function_modules);
+}
+
+}  // namespace
+
+void bind_conversion(nb::module_& module) {
+  bind_options(module);
+  nb::class_<Conversion>(module, "Conversion")
+      .def_ro("report", &Conversion::report)
+      .def_prop_ro("weight_bytes", &weight_bytes)
+      .def("write", &write)
+      .def("serialize", [](const Conversion& conversion) {
+        const std::string bytes = core::serialize_model(conversion.model);
+        return nb::bytes(bytes.data(), bytes.size());
+      });
+  module.def("convert", &convert);
+  module.def("module_class_patterns", &core::module_class_patterns);
+  module.def("write_text_file", &core::write_text_file);
+}
+
+}  // namespace opweave::python

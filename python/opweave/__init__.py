@@ -1,0 +1,33 @@
+"""Converts PyTorch models to ONNX. `opweave.export` takes the place of `torch.onnx.export`."""
+
+from opweave._core import Attempt, Diagnostic, Report, Step
+from opweave._core import version as __version__
+from opweave._export import export
+from opweave._program import Program
+from opweave._verification import Verification, verify
+from opweave.errors import (
+    CaptureError,
+    ConversionError,
+    Error,
+    ExportWarning,
+    UsageError,
+    VerificationError,
+)
+
+__all__ = [
+    "Attempt",
+    "CaptureError",
+    "ConversionError",
+    "Diagnostic",
+    "Error",
+    "ExportWarning",
+    "Program",
+    "Report",
+    "Step",
+    "UsageError",
+    "Verification",
+    "VerificationError",
+    "__version__",
+    "export",
+    "verify",
+]

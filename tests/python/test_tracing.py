@@ -1,0 +1,125 @@
+"""dynamo=False, and saved TorchScript files."""
+
+import onnx
+import opweave
+import pytest
+import torch
+from kit import Fn, assert_matches, attributes, dims, op_types
+from kit import opweave as command
+from opweave.__main__ import main
+from torch import nn
+from torch.nn.utils import rnn
+
+pytestmark = pytest.mark.filterwarnings("ignore:`torch.jit.:DeprecationWarning")
+X = torch.linspace(-3, 3, 12).reshape(3, 4)
+
+
+def export(model, *args, axes=None, **options):
+    model = model if isinstance(model, nn.Module) else Fn(model)
+    axes = {"x": {0: "rows"}} if axes is None else axes
+    names = list(axes)
+    return opweave.export(
+        model, args or X, dynamo=False, input_names=names, dynamic_axes=axes, **options
+    )
+
+
+@pytest.mark.filterwarnings("error::opweave.ExportWarning")
+def test_axis_names_reach_every_value():
+    def forward(x):
+        rows, width = x.shape
+        y = x.view(rows * 2, width // 2).relu_()
+        return y.reshape(-1, width).t()[:, : rows + 1] / rows, torch.zeros(rows, 1)
+
+    graph = export(lambda x: forward(x * 1), verify=True).model_proto.graph
+    assert [dims(each) for each in graph.output] == [[4, "rows"], ["rows", 1]]
+    assert {size for each in graph.value_info for size in dims(each)} <= {1, 2, 4, "rows", "2*rows"}
+
+
+@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning")
+@pytest.mark.parametrize(
+    "forward",
+    [
+        lambda x: sum(x[row] for row in range(x.shape[0])),
+        lambda x: x / len(x),
+        lambda x: x * [1, 2, 3, 4, 5][x.size(0)],
+    ],
+)
+def test_a_frozen_size_is_reported(forward):
+    with pytest.warns(opweave.ExportWarning, match=r"frozen a dynamic axis \(test_tracing.py:"):
+        export(forward)
+
+
+def test_writes_through_reshapes_follow_the_trace():
+    def forward(x):
+        a, b = x + 0, x + 0
+        a.reshape(-1).add_(1)
+        b.t().reshape(-1).add_(1)
+        a.contiguous().mul_(2)
+        a.to(torch.float32).sub_(3)
+        return a, b
+
+    export(forward, axes={}, verify=True)
+    # With one row, the transposed tensor could be reshaped in place.
+    with pytest.raises(opweave.ConversionError, match="share memory"):
+        export(forward)
+
+
+def test_tracing_leaves_the_model_and_the_example_as_they_were():
+    model, x = nn.Sequential(nn.ReLU(inplace=True), nn.BatchNorm1d(4)), X.clone()
+    with pytest.warns(opweave.ExportWarning, match="running_mean"):
+        export(model, x, training=torch.onnx.TrainingMode.TRAINING)
+    assert torch.equal(x, X)
+    assert not model[1].running_mean.any()
+
+
+def test_a_script_within_a_traced_module():
+    class Halve(nn.Module):
+        def forward(self, x):
+            while x.abs().max() > 0.1:
+                x = x / 2
+            return x
+
+    program = export(nn.Sequential(nn.Linear(4, 4), torch.jit.script(Halve())))
+    opweave.verify(program, samples=[(X * 100,)])
+    assert "0.weight" in [tensor.name for tensor in program.model_proto.graph.initializer]
+
+
+@pytest.mark.parametrize("kind", [nn.GRU, nn.LSTM])
+def test_packed_sequences(kind):
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.layer = kind(4, 3, 2, bidirectional=True)
+
+        def forward(self, x, lengths):
+            packed = rnn.pack_padded_sequence(x, lengths, batch_first=True, enforce_sorted=False)
+            outputs, state = self.layer(packed)
+            return rnn.pad_packed_sequence(outputs, batch_first=True), state
+
+    axes = {"x": {0: "batch", 1: "length"}, "lengths": {0: "batch"}}
+    program = export(Net(), torch.randn(2, 5, 4), torch.tensor([3, 5]), axes=axes)
+    opweave.verify(program, samples=[(torch.randn(3, 7, 4), torch.tensor([2, 6, 4]))])
+
+
+def test_a_registered_symbolic():
+    def symbolic(g, x, alpha, *_):
+        return g.op("com.acme::Elu", x, alpha_f=alpha).setType(x.type())
+
+    torch.onnx.register_custom_op_symbolic("::elu", symbolic, 9)
+    try:
+        proto = export(nn.ELU(0.5), custom_opsets={"com.acme": 2}).model_proto
+    finally:
+        torch.onnx.unregister_custom_op_symbolic("::elu", 9)
+    assert (op_types(proto), attributes(proto.graph.node[0])) == (["Elu"], {"alpha": 0.5})
+    assert dims(proto.graph.output[0]) == ["rows", 4]
+
+
+def test_a_saved_file(capsys):
+    model = nn.Sequential(nn.Embedding(5, 4), nn.Linear(4, 2)).eval()
+    torch.jit.script(model).save("m.pt")
+    assert "python -m opweave convert" in command("convert", "m.pt", status=2)
+    assert main(["convert", "m.pt"]) == 2
+    assert "--input" in capsys.readouterr().err
+    assert main(["convert", "m.pt", "--input", "int64[batch,3]", "--opset", "13"]) == 0
+    assert dims(onnx.load("m.onnx").graph.output[0]) == ["batch", 3, 2]
+    assert_matches(model, torch.randint(5, (4, 3)))
