@@ -5,5 +5,4 @@ ops:
       - aten::grid_sampler_3d
       - aten::_grid_sampler_2d_cpu_fallback
     function: grid_sampler
-    compute: float32
   - {op: aten::affine_grid_generator, function: affine_grid, compute: float32}

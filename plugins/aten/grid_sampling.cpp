@@ -9,6 +9,8 @@ OPWEAVE_TRANSLATION(grid_sampler) {
   const ValueList paddings{"zeros", "border", "reflection"};
   const Value x = ctx.tensor("input");
   const Value grid = ctx.tensor("grid");
+  require(!is_half(x.dtype()),
+          "in 16 bits, PyTorch's CPU and GPU kernels read different pixels; sample in float32");
   Shape shape = joined(first_sizes(x, 2), last_sizes(grid, grid.rank() - 1));
   shape.pop_back();
   return onnx::GridSample(x, grid, "align_corners"_a = ctx.integer("align_corners"),

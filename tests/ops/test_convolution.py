@@ -35,3 +35,13 @@ def test_time_first_and_complex():
         return torch.conv_tbc(x, weight, bias, 1), F.conv1d(z, w)
 
     check(convolve, torch.randn(5, 4, 4), torch.randn(2, 4, 3), torch.randn(3))
+
+
+@pytest.mark.filterwarnings("ignore:Using padding='same'")
+def test_same_padding_follows_a_dynamic_kernel():
+    def convolve(x, weight):
+        return F.conv2d(x, weight, padding="same")
+
+    x = torch.randn(1, 2, 9, 9)
+    others = [(x, torch.randn(3, 2, 7, 2))]
+    check(convolve, x, torch.randn(3, 2, 5, 2), dynamic=[[], [2]], others=others)

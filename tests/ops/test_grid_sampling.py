@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 import torch
-from kit import check
+from kit import check, refusal, save
 from torch.nn import functional as F
 
 EDGES = list(itertools.product(["zeros", "border", "reflection"], [False, True]))
@@ -36,3 +36,11 @@ def test_affine_grids_with_an_axis_of_one_point():
         ]
 
     check(grids, torch.randn(2, 3, 4))
+
+
+def test_half_precision_is_refused():
+    def sample(image, grid):
+        return F.grid_sample(image, grid, align_corners=False)
+
+    save(sample, torch.randn(1, 1, 4, 4).half(), torch.randn(1, 2, 2, 2).half())
+    assert "sample in float32" in refusal()
