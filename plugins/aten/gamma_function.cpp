@@ -120,8 +120,10 @@ Value incomplete_gamma(const Context& ctx, bool upper) {
       gamma_tail_for_large(a, x, low));
   const Value share = aten::where(upper ? ~low : low, tail, 1 - tail);
   // With a zero or an infinity, all of the integral lies on one side.
-  const Value limit =
-      aten::where((a >= 0) & (x >= 0) & (a != x), upper ? x < a : x > a, not_a_number);
+  const Value all_below = (a == 0) | (x == infinity);
+  const Value all_above = (x == 0) | (a == infinity);
+  const Value defined = (all_below ^ all_above) & ~((a < 0) | (x < 0)) & ((a != 0) | (x > 0));
+  const Value limit = aten::where(defined, upper ? all_above : all_below, not_a_number);
   return aten::where(ordinary, share, limit).to(pair[0].dtype());
 }
 

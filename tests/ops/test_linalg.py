@@ -71,7 +71,7 @@ def test_indefinite_matrices_take_pairs_of_pivots():
 
 @pytest.mark.parametrize("full", [False, True])
 def test_singular_vectors_are_valid_whatever_their_signs(full):
-    save(lambda a: linalg.svd(a, full), matrices(2, 5, 3), dynamic=[[0]])
+    save(lambda a: tuple(linalg.svd(a, full)), matrices(2, 5, 3), dynamic=[[0]])
     convert()
     low_rank = matrices(2, 5, 1) @ matrices(2, 1, 3)
     for a in (matrices(4, 5, 3), low_rank, low_rank * 0, matrices(2, 5, 3) * 1e-200):
@@ -85,7 +85,7 @@ def test_singular_vectors_are_valid_whatever_their_signs(full):
 
 
 def test_eigenvectors_are_valid_whatever_their_signs():
-    save(linalg.eigh, matrices(2, 5, 5), dynamic=[[0, 1, 2]])
+    save(lambda a: tuple(linalg.eigh(a)), matrices(2, 5, 5), dynamic=[[0, 1, 2]])
     convert()
     for half in (matrices(3, 12, 12), torch.eye(4).double().flip(0).repeat(2, 1, 1)):
         a = half + half.mT

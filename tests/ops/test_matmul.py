@@ -14,7 +14,7 @@ def test_linear_is_a_gemm_or_a_product_and_a_sum():
 def products(a, b, v):
     m = a[0]
     return [
-        *(a @ b, m @ v, v @ b, v @ v, torch.addmm(m[:, :1], m, b, beta=2, alpha=3)),
+        *(a @ b, m @ v, v @ b, v @ v, torch.addmm(b.sum(0), m, b, beta=2, alpha=3)),
         *(torch.baddbmm(a @ a.mT, a, a.mT, beta=0), torch.addbmm(m @ m.T, a, a.mT, alpha=2)),
         *(torch.addmv(m @ v, m, v, beta=3), torch.addr(v, v, v), torch.kron(m, v), m.inner(a)),
         *(torch.tensordot(a, b, 1), F.linear(m, b.T, b.sum(0))),
@@ -34,7 +34,7 @@ def test_einsum():
             *(torch.einsum(eq, a) for eq in ("bii->bi", "...ii", "bij->jbi", "...j->j", "cBa")),
             torch.einsum("bij,bjk->bik", a, a[:1, :1]),
             torch.einsum(",ij->ji", a.sum(), b),
-            F.bilinear(a, a, a, a[:, 0, 0]),
+            F.bilinear(a, a, (b @ b.T).expand(4, 3, 3), b[0]),
             torch.linalg.cross(a, a.mT),
         ]
 

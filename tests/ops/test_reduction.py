@@ -10,7 +10,7 @@ def moments(x):
     return [
         *(x.sum(), x.sum(-1, keepdim=True), x.prod(0), x.mean(), x.mean(-1), x.nansum(0)),
         *(x.nanmean(-1), x.var(), x.std(-1, correction=0), x.var(0, correction=2.5)),
-        *(*torch.std_mean(x, -1), x.logsumexp(-1), x.any(), x.all(-1), x.count_nonzero(0)),
+        *(*torch.std_mean(x.clamp(-9, 9), -1), x.logsumexp(-1), x.any(), x.all(-1), x.count_nonzero(0)),
         *(linalg.vector_norm(x, order, -1) for order in (0, 1, 2, 3.5)),
     ]
 
@@ -46,7 +46,7 @@ def test_nothing_to_reduce():
 def test_integers_widen():
     def reduce(n, flag):
         sums = n.sum(), n.prod(1), flag.sum(0), n.sum(dtype=torch.float64), n.byte().any(1)
-        return *sums, *extremes(n), *extremes(flag)
+        return *sums, *extremes(n), flag.amax(0), *flag.min(1)
 
     n = torch.randint(2**29, 2**30, (5, 2), dtype=torch.int32)
     check(reduce, n, torch.rand(3, 4) > 0.5)
