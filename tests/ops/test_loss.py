@@ -1,6 +1,6 @@
 import pytest
 import torch
-from kit import check
+from kit import check, convert, run, save, write_plugin
 from torch.nn import functional as F
 
 REDUCTIONS = ["none", "mean", "sum"]
@@ -35,18 +35,40 @@ def test_losses(reduction):
     check(losses, *sample(3), dynamic=[[0]] * 3, others=[sample(6)])
 
 
-def test_ctc():
-    def losses(scores, targets):
-        lengths = [7, 5, 2], [3, 0, 3]
-        joined = torch.cat([targets[0], targets[2]])
-        return [
-            F.ctc_loss(scores, targets, *lengths, reduction="none"),
-            F.ctc_loss(scores, joined, *lengths, zero_infinity=True),
-        ]
+@torch.library.custom_op("loss_test::stand_in", mutates_args=())
+def stand_in(a: torch.Tensor, b: torch.Tensor, shape: list[int]) -> torch.Tensor:
+    return a.new_zeros(shape)
 
-    check(
-        losses, torch.randn(7, 3, 4).log_softmax(2), torch.tensor([[1, 1, 2], [3, 2, 1], [2, 3, 1]])
-    )
+
+stand_in.register_fake(lambda a, b, shape: a.new_zeros(shape))
+
+
+def check_formula(formula, expected, a, b):
+    """For ops that TorchScript records and torch.export cannot."""
+    plugin = write_plugin(f"""
+        signatures: ["{torch.ops.loss_test.stand_in.default._schema}"]
+        ops: [{{op: loss_test::stand_in, formula: "{formula}"}}]
+    """)
+    save(lambda a, b: stand_in(a, b, list(expected.shape)), a, b)
+    convert("--plugin", plugin)
+    torch.testing.assert_close(run(a, b), [expected])
+
+
+def test_ctc():
+    def ctc(scores, targets, reduction):
+        return torch.ctc_loss(scores, targets, [7, 5, 2], [3, 0, 3], 0, reduction, reduction > 0)
+
+    scores = torch.randn(7, 3, 4).log_softmax(2)
+    padded = torch.tensor([[1, 1, 2], [3, 2, 1], [2, 3, 1]])
+    for targets, reduction in [(padded, 0), (padded[::2].flatten(), 1)]:
+        formula = f"ctc_loss(a, b, [7, 5, 2], [3, 0, 3], 0, {reduction}, {reduction > 0})"
+        check_formula(formula, ctc(scores, targets, reduction), scores, targets)
+
+
+def test_covariance():
+    x, weights = torch.randn(3, 6), torch.rand(6)
+    check_formula("cov(a, aweights=b)", x.cov(aweights=weights), x, weights)
+    check_formula("corrcoef(a)", x.corrcoef(), x, weights)
 
 
 @pytest.mark.parametrize("dynamic", [None, [[0], [0]]])
@@ -55,7 +77,7 @@ def test_distances(dynamic):
         return [
             *(torch.cdist(x, y, p) for p in (0, 1, 2, 3, torch.inf)),
             *(torch.cdist(x, x), F.pdist(x), F.pairwise_distance(x, y[0]), x.dist(y[0])),
-            *(F.cosine_similarity(x, y[:1] * 0), x.T.cov(aweights=x[:, 0].abs()), x.T.corrcoef()),
+            F.cosine_similarity(x, y[:1] * 0),
         ]
 
     others = [(torch.randn(6, 3), torch.randn(30, 3))] if dynamic else []

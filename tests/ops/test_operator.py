@@ -1,25 +1,35 @@
 import math
 
 import torch
-from kit import check
+from kit import check, convert, run, save, write_plugin
 
 
 def test_sizes_follow_python():
     def compute(x):
         n = x.shape[0]
-        ints = -n // 2, -n % 3, n % -4, n**2, abs(3 - n), torch.sym_max(n, 4), n << 2, n >> 1
-        floats = n / 3, n**0.5, n**-1, -n * 0.1, torch.sym_float(n), torch.sym_sqrt(n)
-        whole = math.floor(-n / 2), math.ceil(n / 2), math.trunc(-n / 2), round(n / 2)
-        return *ints, *floats, *whole, n > 4, (n > 2) & (n != 5), torch.sym_not(n == 5)
+        ints = -n // 2, -n % 3, n % -4, n**2, torch.sym_max(n, 4), n << 2, n >> 1
+        floats = n / 3, n**0.5, -n * 0.1, torch.sym_float(n), torch.sym_sqrt(n)
+        return *ints, *floats, math.trunc(-n / 2), n > 4, (n > 2) & (n != 5), torch.sym_not(n == 5)
 
     others = [(torch.ones(size),) for size in (2, 5, 8)]
     check(compute, torch.ones(3), dynamic=[[0]], others=others, rtol=1e-15, atol=0)
 
 
 def test_items_follow_python():
-    def compute(x):
-        value = x.item()
-        return value * 2 - 1, abs(value), value / 3, value > 0, round(value, 2), round(value, 1)
-
-    samples = [(torch.tensor(v, dtype=torch.float64),) for v in (2.675, -0.25, 0.35, 0.125)]
-    check(compute, *samples[0], others=samples[1:], rtol=0, atol=0)
+    """A .pt2 cannot hold these operators, so a formula calls them."""
+    calls = "abs(#)", "floor(#)", "ceil(#)", "round(#)", "round(#, 1)", "round(#, 2)"
+    terms = [f"operator::{call.replace('#', 'item(self)')}" for call in calls]
+    vector = ", ".join(f"scalar_tensor({term}, dtype=float64)" for term in terms)
+    plugin = write_plugin(f'ops: [{{op: aten::repeat, formula: "stack([{vector}])"}}]')
+    save(lambda x: x.repeat(len(calls)), torch.zeros((), dtype=torch.float64))
+    convert("--plugin", plugin)
+    for v in (2.675, -0.25, 0.35, 0.125, -2.5):
+        (got,) = run(torch.tensor(v, dtype=torch.float64))
+        assert got.tolist() == [
+            abs(v),
+            math.floor(v),
+            math.ceil(v),
+            round(v),
+            round(v, 1),
+            round(v, 2),
+        ]

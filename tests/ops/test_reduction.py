@@ -10,7 +10,13 @@ def moments(x):
     return [
         *(x.sum(), x.sum(-1, keepdim=True), x.prod(0), x.mean(), x.mean(-1), x.nansum(0)),
         *(x.nanmean(-1), x.var(), x.std(-1, correction=0), x.var(0, correction=2.5)),
-        *(*torch.std_mean(x.clamp(-9, 9), -1), x.logsumexp(-1), x.any(), x.all(-1), x.count_nonzero(0)),
+        *(
+            *torch.std_mean(x.clamp(-9, 9), -1),
+            x.logsumexp(-1),
+            x.any(),
+            x.all(-1),
+            x.count_nonzero(0),
+        ),
         *(linalg.vector_norm(x, order, -1) for order in (0, 1, 2, 3.5)),
     ]
 

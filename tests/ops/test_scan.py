@@ -16,7 +16,9 @@ def test_running_results(dynamic):
 
 def test_integers_widen():
     n = torch.randint(2**19, 2**20, (3,), dtype=torch.int32)
-    check(lambda n: ((n * 2000).cumsum(0), n.cumprod(0), (n > 0).cumsum(0), torch.linalg.vander(n)), n)
+    check(
+        lambda n: ((n * 2000).cumsum(0), n.cumprod(0), (n > 0).cumsum(0), torch.linalg.vander(n)), n
+    )
 
 
 def test_differences_and_integrals():
