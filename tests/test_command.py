@@ -33,7 +33,10 @@ def test_help_version_and_bad_usage():
 
 
 def test_ops_and_plugins_are_listed():
-    assert json.loads(opweave("ops", "aten::relu", "--json"))[0] == {"op": "aten::relu", "plugins": ["aten"]}
+    assert json.loads(opweave("ops", "aten::relu", "--json"))[0] == {
+        "op": "aten::relu",
+        "plugins": ["aten"],
+    }
     assert "aten::conv2d" in opweave("ops", "CONV*") and "aten::relu" not in opweave("ops", "conv")
     assert "onnx_compat" in opweave("plugin", "list")
 
@@ -44,7 +47,9 @@ def test_the_output_is_named_after_the_archive_and_check_writes_none():
     assert opweave("convert", "m.pt2").startswith("wrote m.onnx: opset 21, 1 node,")
 
 
-@pytest.mark.parametrize("opset, ir_version", [(7, 4), (11, 6), (13, 7), (18, 8), (21, 10), (26, 13)])
+@pytest.mark.parametrize(
+    "opset, ir_version", [(7, 4), (11, 6), (13, 7), (18, 8), (21, 10), (26, 13)]
+)
 def test_the_lowest_ir_version_that_fits(opset, ir_version):
     save(torch.relu, X)
     model = convert("--opset", opset)
@@ -91,11 +96,15 @@ def test_outputs_that_are_inputs_constants_numbers_or_repeats():
 
 
 def test_every_value_is_typed_and_weights_keep_their_names():
-    net = nn.Sequential(nn.Linear(4, 6), nn.LayerNorm(6), Fn(lambda x: torch.cat([x, x]).flatten(0, 1)))
+    net = nn.Sequential(
+        nn.Linear(4, 6), nn.LayerNorm(6), Fn(lambda x: torch.cat([x, x]).flatten(0, 1))
+    )
     save(net, torch.randn(2, 3, 4), dynamic=[[0]])
     graph = convert("--name-axis", "0:0=batch").graph
     assert set(net.state_dict()) <= set(names(graph.initializer))
-    assert {name for node in graph.node for name in node.output} == set(names([*graph.value_info, *graph.output]))
+    assert {name for node in graph.node for name in node.output} == set(
+        names([*graph.value_info, *graph.output])
+    )
     assert dims(graph.output[0]) == ["6*batch", 6]
 
 
@@ -104,14 +113,18 @@ def test_an_input_whose_size_is_only_an_expression():
         return x.new_ones(x.shape[0] // 2) + x[::2, 0]
 
     shapes = (({0: 2 * torch.export.Dim("half", min=2)},),)
-    torch.export.save(torch.export.export(Fn(model), (torch.randn(6, 4),), dynamic_shapes=shapes), "m.pt2")
+    torch.export.save(
+        torch.export.export(Fn(model), (torch.randn(6, 4),), dynamic_shapes=shapes), "m.pt2"
+    )
     convert()
     assert_matches(model, torch.randn(10, 4))
 
 
 def test_an_int_as_an_input():
     shapes = ((None, torch.export.Dim.DYNAMIC),)
-    torch.export.save(torch.export.export(Fn(lambda x, n: x.repeat(n, 1)), (X, 2), dynamic_shapes=shapes), "m.pt2")
+    torch.export.save(
+        torch.export.export(Fn(lambda x, n: x.repeat(n, 1)), (X, 2), dynamic_shapes=shapes), "m.pt2"
+    )
     convert()
     torch.testing.assert_close(run(X, 5), [X.repeat(5, 1)])
 
@@ -130,11 +143,18 @@ def test_sarif_and_json_reports():
     refusal("--report", "r.SARIF")
     sarif = json.loads(Path("r.SARIF").read_text())
     (result,) = sarif["runs"][0]["results"]
-    assert (sarif["version"], result["level"], result["ruleId"]) == ("2.1.0", "error", "unsupported-op")
+    assert (sarif["version"], result["level"], result["ruleId"]) == (
+        "2.1.0",
+        "error",
+        "unsupported-op",
+    )
     assert result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"].endswith("kit.py")
     assert op_types(convert("--fallback", "aten", "--report", "r.json")) == ["ATen", "Relu"]
     ops = json.loads(Path("r.json").read_text())["ops"]
-    assert [(op["op"], op["outcome"]) for op in ops] == [("acme::halve", "fell back"), ("aten::relu", "translated")]
+    assert [(op["op"], op["outcome"]) for op in ops] == [
+        ("acme::halve", "fell back"),
+        ("aten::relu", "translated"),
+    ]
 
 
 def test_names_stay_text_in_the_page():
@@ -142,8 +162,12 @@ def test_names_stay_text_in_the_page():
     refusal("--report", "r.html")
     tags, texts = [], []
     parser = html.parser.HTMLParser()
-    parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes).get("class")))
+    parser.handle_starttag = lambda tag, attributes: tags.append(
+        (tag, dict(attributes).get("class"))
+    )
     parser.handle_data = texts.append
     parser.feed(Path("r.html").read_text())
-    assert "parts.<img src=x>&" in texts and not [tag for tag, _ in tags if tag in ("img", "script")]
+    assert "parts.<img src=x>&" in texts and not [
+        tag for tag, _ in tags if tag in ("img", "script")
+    ]
     assert [kind for tag, kind in tags if tag == "details"] == ["failed", "failed", "translated"]

@@ -32,7 +32,12 @@ def test_a_stateful_model_is_stepped(decomposed):
     torch.export.save(program.run_decompositions() if decomposed else program, "m.pt2")
     graph = convert("--expose-state").graph
     assert [value.name for value in graph.input] == ["key", "total", "keys", "position"]
-    assert [value.name for value in graph.output] == ["output", "keys.updated", "position.updated", "total.updated"]
+    assert [value.name for value in graph.output] == [
+        "output",
+        "keys.updated",
+        "position.updated",
+        "total.updated",
+    ]
 
     state = total.clone(), model.keys.clone(), model.position.clone()
     for key in torch.randn(5, 4):
@@ -46,7 +51,10 @@ def test_dropped_writes_are_warned_of():
     model = Cache()
     save(copy.deepcopy(model), X[0], X[1])
     said = refusal(status=0)
-    assert all(part in said for part in ("its state 'keys'", "its input 'total'", "--expose-state", "test_state.py:"))
+    assert all(
+        part in said
+        for part in ("its state 'keys'", "its input 'total'", "--expose-state", "test_state.py:")
+    )
     assert_matches(model, X[0], X[1])
 
 

@@ -31,7 +31,9 @@ def foreign_library(tmp_path_factory):
     system = shutil.which("g++", path=os.defpath) or shutil.which("clang++", path=os.defpath)
     if not system:
         pytest.skip("the system has no C++ compiler of its own")
-    return build(tmp_path_factory.mktemp("cpp"), system, "throwing.cpp", "-std=c++20", f"-I{HEADERS}")
+    return build(
+        tmp_path_factory.mktemp("cpp"), system, "throwing.cpp", "-std=c++20", f"-I{HEADERS}"
+    )
 
 
 def use(library, function):
@@ -89,7 +91,9 @@ def test_misuse_names_the_plugin_and_the_cause(c_library, function, cause):
     assert "plugin 'acme'" in said and cause in said
 
 
-@pytest.mark.parametrize("function, reason", [("throws_error", "lost my way"), ("throws_int", "threw")])
+@pytest.mark.parametrize(
+    "function, reason", [("throws_error", "lost my way"), ("throws_int", "threw")]
+)
 def test_an_exception_only_declines(foreign_library, function, reason):
     flags = use(foreign_library, function)
     assert reason in refusal(*flags)
@@ -102,4 +106,11 @@ def test_a_manifest_of_format_1(c_library):
     opweave("plugin", "check", "frozen")
     steps = Fn(lambda x: -swish(halve(x * x.sigmoid()))), nn.GELU("tanh"), nn.PReLU()
     save(nn.Sequential(*steps), X)
-    assert op_types(convert("--target", "./frozen")) == ["Silu", "Div", "Swish", "Mul", "FastGelu", "Leaky"]
+    assert op_types(convert("--target", "./frozen")) == [
+        "Silu",
+        "Div",
+        "Swish",
+        "Mul",
+        "FastGelu",
+        "Leaky",
+    ]

@@ -15,7 +15,11 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 def install(source):
     launcher = "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache"
-    for step in (["-S", source, "-B", "build", "-GNinja", launcher], ["--build", "build"], ["--install", "build", "--prefix", "stage"]):
+    for step in (
+        ["-S", source, "-B", "build", "-GNinja", launcher],
+        ["--build", "build"],
+        ["--install", "build", "--prefix", "stage"],
+    ):
         subprocess.run(["cmake", *step], check=True)
     (folder,) = Path("stage/share/opweave/plugins").iterdir()
     opweave("plugin", "check", folder)
@@ -41,14 +45,21 @@ def test_yaml_plugin():
     ops = {f.__name__: define(f"audio::{f.__name__}", f) for f in (snake, decibels, mid_side)}
 
     def model(a, b):
-        return ops["snake"](a, b), ops["decibels"](a), ops["decibels"](a, -3.0), ops["mid_side"](a, b)
+        return (
+            ops["snake"](a, b),
+            ops["decibels"](a),
+            ops["decibels"](a, -3.0),
+            ops["mid_side"](a, b),
+        )
 
     flags = ["--plugin", install(EXAMPLES / "yaml_plugin")]
     check(model, torch.rand(3, 4), torch.rand(3, 4) + 1, flags=flags, opsets=(11, 21))
 
 
 def test_cpp_plugin():
-    def bounds(clouds: list[torch.Tensor], margin: torch.Tensor | None = None) -> tuple[torch.Tensor, torch.Tensor]:
+    def bounds(
+        clouds: list[torch.Tensor], margin: torch.Tensor | None = None
+    ) -> tuple[torch.Tensor, torch.Tensor]:
         margin = 0 if margin is None else margin
         return torch.cat(clouds).amin(0) - margin, torch.cat(clouds).amax(0) + margin
 
@@ -65,7 +76,11 @@ def test_cpp_plugin():
 
     define("points::bounds", bounds)
     define("points::columns", columns)
-    define("points::within", within, lambda cloud, radius: cloud.new_empty(torch.library.get_ctx().new_dynamic_size(), 3))
+    define(
+        "points::within",
+        within,
+        lambda cloud, radius: cloud.new_empty(torch.library.get_ctx().new_dynamic_size(), 3),
+    )
     define("points::recenter", recenter, writes=["cloud"])
     ops = torch.ops.points
 
@@ -73,15 +88,29 @@ def test_cpp_plugin():
         cloud = cloud.clone()
         center = ops.recenter(cloud[1:])
         near = ops.within(cloud, 1.5)
-        return ops.bounds([cloud, near]), ops.bounds([cloud], center), ops.columns(near), torch.ones(near.shape[0])
+        return (
+            ops.bounds([cloud, near]),
+            ops.bounds([cloud], center),
+            ops.columns(near),
+            torch.ones(near.shape[0]),
+        )
 
     flags = ["--plugin", install(EXAMPLES / "cpp_plugin")]
-    check(model, torch.randn(5, 3), dynamic=[[0]], others=[(torch.randn(20, 3),)], flags=flags, opsets=(13, 21))
+    check(
+        model,
+        torch.randn(5, 3),
+        dynamic=[[0]],
+        others=[(torch.randn(20, 3),)],
+        flags=flags,
+        opsets=(13, 21),
+    )
 
 
 def test_custom_op():
     install(EXAMPLES / "custom_op")
-    said = subprocess.check_output([sys.executable, EXAMPLES / "custom_op/run.py", "stage"], text=True)
+    said = subprocess.check_output(
+        [sys.executable, EXAMPLES / "custom_op/run.py", "stage"], text=True
+    )
     assert "matches eager" in said
 
 
@@ -93,7 +122,9 @@ def test_vendor_plugin():
             self.layers = nn.Sequential(nn.Linear(16, 32), nn.GELU("tanh"), nn.Linear(32, 3))
 
         def forward(self, x):
-            return -self.layers(self.gain * (x * torch.rsqrt(x.pow(2).mean(-1, keepdim=True) + 0.125)))
+            return -self.layers(
+                self.gain * (x * torch.rsqrt(x.pow(2).mean(-1, keepdim=True) + 0.125))
+            )
 
     save(Net(), torch.randn(2, 16), dynamic=[[0]])
     flags = "--target", install(EXAMPLES / "vendor_plugin"), "--fix-axis", "x:0=1"
@@ -112,5 +143,7 @@ def test_a_new_plugin_installs_with_pip_and_passes_its_own_test():
 
     library = Path("venv/share/opweave/plugins/fresh_ops/libfresh_ops_ops.so")
     needed = subprocess.check_output(["ldd", library], text=True).split()
-    assert not [name for name in needed if name.startswith(("libonnx", "libproto", "libyaml", "libopweave"))]
+    assert not [
+        name for name in needed if name.startswith(("libonnx", "libproto", "libyaml", "libopweave"))
+    ]
     assert "is not empty" in opweave("plugin", "new", "fresh-ops", status=2)

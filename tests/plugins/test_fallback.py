@@ -11,7 +11,9 @@ FALLBACK = "--fallback", "aten"
 def test_an_unknown_op_is_typed_and_listed():
     save(lambda x: halve(x).relu(), X, dynamic=[[0]])
     said = refusal(*FALLBACK, "--name-axis", "0:0=rows", status=0)
-    assert "fell back to ATen: acme::halve" in said and "signature of acme::halve is unknown" in said
+    assert (
+        "fell back to ATen: acme::halve" in said and "signature of acme::halve is unknown" in said
+    )
     model = onnx.load("m.onnx")
     assert (model.graph.node[0].domain, op_types(model)) == ("org.pytorch.aten", ["ATen", "Relu"])
     assert attributes(model.graph.node[0]) == {"operator": b"acme::halve", "overload_name": b""}
@@ -20,14 +22,23 @@ def test_an_unknown_op_is_typed_and_listed():
 
 def test_a_declined_op_gets_its_defaults():
     save(swish, X)
-    model = convert(*FALLBACK, "--plugin", write_plugin(SWISH + "ops: [{op: acme::swish, formula: 't(x)'}]"))
+    model = convert(
+        *FALLBACK, "--plugin", write_plugin(SWISH + "ops: [{op: acme::swish, formula: 't(x)'}]")
+    )
     (beta,) = map(onnx.numpy_helper.to_array, model.graph.initializer)
     assert op_types(model) == ["ATen"] and beta.dtype == "float64" and beta == 1.5
 
 
 def test_arguments_of_every_kind():
     @torch.library.custom_op("acme::mixed", mutates_args=())
-    def mixed(xs: list[torch.Tensor], gap: torch.Tensor | None, dims: list[int], flag: bool, mode: str, n: int) -> list[torch.Tensor]:
+    def mixed(
+        xs: list[torch.Tensor],
+        gap: torch.Tensor | None,
+        dims: list[int],
+        flag: bool,
+        mode: str,
+        n: int,
+    ) -> list[torch.Tensor]:
         return [x.clone() for x in xs]
 
     mixed.register_fake(lambda xs, *_: [torch.empty_like(x) for x in xs])

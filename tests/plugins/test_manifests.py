@@ -13,7 +13,9 @@ from kit import convert, opweave, save, write_plugin
 
 ROOT = Path(__file__).parents[2]
 INSTALLED = Path(shutil.which("opweave")).parent.parent / "share/opweave/plugins"
-SCHEMA = jsonschema.Draft202012Validator(json.loads((ROOT / "schemas/plugin.schema.json").read_text()))
+SCHEMA = jsonschema.Draft202012Validator(
+    json.loads((ROOT / "schemas/plugin.schema.json").read_text())
+)
 HEAD = {"format": 1, "name": "part", "version": "1"}
 
 MALFORMED = [
@@ -27,7 +29,10 @@ MALFORMED = [
     ("ops: [{op: aten::relu, formula: self, inputs: [self]}]", "only with 'node'"),
     ("ops: [{op: aten::relu, Node: Relu}]", "did you mean 'node'?"),
     ("ops: [{op: aten::relu, node: Relu, promote: up}]", "not one of: common, float"),
-    ("ops: [{op: aten::relu, node: Relu, when: {self: {dtype: flaot32}}}]", "did you mean 'float32'?"),
+    (
+        "ops: [{op: aten::relu, node: Relu, when: {self: {dtype: flaot32}}}]",
+        "did you mean 'float32'?",
+    ),
     ("ops: [{op: aten::relu, node: Relu, when: {self: {ranks: 1}}}]", "did you mean 'rank'?"),
     ("patterns: [{match: relu(x), node: Relu, class: a}]", "unknown key 'class'"),
     ("modules: [{node: Relu}]", "'class' is missing"),
@@ -63,7 +68,12 @@ def test_the_loader_names_the_line_and_the_schema_agrees(body, cause):
 
 
 def test_all_problems_are_found_in_one_run():
-    said = opweave("plugin", "check", write_plugin("opz: 1\nops:\n- {op: a}\n- {op: aten::relu, formula: y}"), status=2)
+    said = opweave(
+        "plugin",
+        "check",
+        write_plugin("opz: 1\nops:\n- {op: a}\n- {op: aten::relu, formula: y}"),
+        status=2,
+    )
     assert re.findall(r"plugin.yaml:(\d+)", said) == ["5", "7", "8"]
 
 
@@ -73,7 +83,14 @@ def test_all_problems_are_found_in_one_run():
         ("format: 2\nname: acme\nversion: 1\nnews: 1", "has format 2"),
         ("format: 1\nname: acme\nname: other\nversion: 1", "'name' stands twice"),
         ("", "'format' is missing"),
-        ("a: &a [x]\n" + "".join(f"{b}: &{b} [{f'*{a}, ' * 9}]\n" for a, b in zip("abcdefghi", "bcdefghij", strict=True)), "limit of 16 MiB"),
+        (
+            "a: &a [x]\n"
+            + "".join(
+                f"{b}: &{b} [{f'*{a}, ' * 9}]\n"
+                for a, b in zip("abcdefghi", "bcdefghij", strict=True)
+            ),
+            "limit of 16 MiB",
+        ),
         ("ops: " + "[" * 10_000, "nest"),
     ],
     ids=lambda text: text[:20],
@@ -113,7 +130,8 @@ def test_line_ends_marks_comments_and_anchors_change_nothing():
     folder = write_plugin(SWISH + "ops: [{op: acme::swish, formula: 'x * sigmoid(x * beta)'}]")
     clean = convert("--plugin", folder)
     folder = write_plugin(
-        SWISH + "\n# a comment\nops:\n  - &row {op: acme::swish, until: 8, formula: 'x * sigmoid(x * beta)'}\n"
+        SWISH
+        + "\n# a comment\nops:\n  - &row {op: acme::swish, until: 8, formula: 'x * sigmoid(x * beta)'}\n"
         "  - {<<: *row, until: 26}  # another\n\n"
     )
     path = folder / "plugin.yaml"

@@ -83,7 +83,9 @@ def test_when_guards_a_row_and_explain_says_so():
 )
 def test_conditions(when, taken):
     save(lambda x: x.cumsum(-1), X)
-    folder = write_plugin(f"ops: [{{op: aten::cumsum, when: {when}, formula: 'com.acme::Scan(self)'}}]")
+    folder = write_plugin(
+        f"ops: [{{op: aten::cumsum, when: {when}, formula: 'com.acme::Scan(self)'}}]"
+    )
     assert ("Scan" in op_types(convert("--plugin", folder))) == taken
 
 
@@ -107,14 +109,21 @@ def test_an_override_calls_the_op_that_it_overrides():
 
 
 def test_an_override_reaches_in_place_forms_and_other_translations():
-    save(lambda x: (swish((x + 1).relu_())), X)
+    save(lambda x: swish((x + 1).relu_()), X)
     rows = "[{op: aten::relu, node: com.acme::R}, {op: acme::swish, formula: 'relu(x) * x'}]"
-    assert op_types(convert("--plugin", write_plugin(f"{SWISH}ops: {rows}"))) == ["Add", "R", "R", "Mul"]
+    assert op_types(convert("--plugin", write_plugin(f"{SWISH}ops: {rows}"))) == [
+        "Add",
+        "R",
+        "R",
+        "Mul",
+    ]
 
 
 def test_an_override_of_an_onnx_op():
     save(torch.neg, X)
-    assert op_types(convert("--plugin", write_plugin("ops: [{op: onnx::Neg, formula: 'X * -1'}]"))) == ["Mul"]
+    assert op_types(
+        convert("--plugin", write_plugin("ops: [{op: onnx::Neg, formula: 'X * -1'}]"))
+    ) == ["Mul"]
     assert_matches(torch.neg, X)
 
 
@@ -130,20 +139,26 @@ def test_priority_decides_and_a_tie_is_an_error():
 
 def test_a_plugin_that_matches_nothing_is_a_warning():
     save(torch.sin, X)
-    assert "'acme' was asked for, but matched nothing" in refusal("--plugin", write_plugin(RELU), status=0)
+    assert "'acme' was asked for, but matched nothing" in refusal(
+        "--plugin", write_plugin(RELU), status=0
+    )
 
 
 @pytest.mark.parametrize("formula", ["t(x)", "x > 0", "sum(x)", "(x, x)", "zeros([3, 4])"])
 def test_a_result_that_differs_from_the_record_is_caught(formula):
     save(swish, X, dynamic=[[0]])
-    said = refusal("--plugin", write_plugin(f'{SWISH}ops: [{{op: acme::swish, formula: "{formula}"}}]'))
+    said = refusal(
+        "--plugin", write_plugin(f'{SWISH}ops: [{{op: acme::swish, formula: "{formula}"}}]')
+    )
     assert "acme::swish" in said and "but must" in said
 
 
 def test_a_declined_row_leaves_nothing_behind():
     save(torch.relu, X)
     plain = convert("--no-optimize").SerializeToString()
-    folder = write_plugin("ops: [{op: aten::relu, formula: 't(exp(self) + com.acme::A(self) * 7)'}]")
+    folder = write_plugin(
+        "ops: [{op: aten::relu, formula: 't(exp(self) + com.acme::A(self) * 7)'}]"
+    )
     assert convert("--plugin", folder, "--no-optimize").SerializeToString() == plain
 
 
@@ -175,7 +190,11 @@ def test_a_broken_plugin_that_is_merely_found_is_a_warning():
 def test_the_core_alone_translates_nothing():
     prefix = Path(shutil.which("opweave")).parent.parent
     shutil.copytree(prefix / "bin", "bare/bin")
-    shutil.copytree(prefix / "share", "bare/share", ignore=lambda folder, names: ["aten"] * folder.endswith("plugins"))
+    shutil.copytree(
+        prefix / "share",
+        "bare/share",
+        ignore=lambda folder, names: ["aten"] * folder.endswith("plugins"),
+    )
     save(lambda x: (x.relu() + 1).view(x.shape[0] * 2, 2), X, dynamic=[[0]])
     done = subprocess.run(["bare/bin/opweave", "check", "m.pt2", "--report", "r.json"])
     assert done.returncode == 1

@@ -82,7 +82,10 @@ def test_a_fixed_axis_folds_its_arithmetic_away():
     save(model, X, dynamic=[[0]])
     for flags in (["--name-axis", "0:0=batch", "--fix-axis", "batch=1"], ["--fix-axis", "0:0=1"]):
         proto = convert(*flags, *target("static_shapes: true"))
-        assert op_types(proto) == ["Reshape", "Div", "Add"] and dims(proto.graph.output[0]) == [2, 2]
+        assert op_types(proto) == ["Reshape", "Div", "Add"] and dims(proto.graph.output[0]) == [
+            2,
+            2,
+        ]
         assert_matches(model, X[:1])
     assert "no axis is named 'batch'" in refusal("--fix-axis", "batch=1", status=2)
     assert "cannot be 5" in refusal("--fix-axis", "0:1=5", status=2)
@@ -98,7 +101,11 @@ def test_narrowing_leaves_int64_only_where_onnx_demands_it():
     ids = torch.randint(8, (2, 3))
     save(model, ids)
     proto = convert(*target("narrow_int64: true, deny_dtypes: [int64]"))
-    wide = {v.name for v in proto.graph.value_info if v.type.tensor_type.elem_type == onnx.TensorProto.INT64}
+    wide = {
+        v.name
+        for v in proto.graph.value_info
+        if v.type.tensor_type.elem_type == onnx.TensorProto.INT64
+    }
     assert [node.op_type for node in proto.graph.node if wide & set(node.output)] == ["ArgMax"]
     rows, best = run(ids.int())
     torch.testing.assert_close((rows, best), (model(ids)[0], model(ids)[1].int()))
