@@ -101,7 +101,8 @@ def run(*args, session=None):
 
 def assert_matches(model, *args, rtol=1e-4, atol=1e-5, session=None):
     with torch.no_grad():
-        expected = pytree.tree_leaves(copy.deepcopy(model)(*copy.deepcopy(args)))
+        fresh = copy.deepcopy(model) if isinstance(model, torch.nn.Module) else model
+        expected = pytree.tree_leaves(fresh(*copy.deepcopy(args)))
     expected = [to_tensor(leaf) for leaf in expected if leaf is not None]
     got = run(*args, session=session)
     torch.testing.assert_close(got, expected, rtol=rtol, atol=atol, equal_nan=True)

@@ -178,8 +178,11 @@ class Execution {
     }
     if (reasons.empty()) reasons.push_back("no plugin has a row for " + call_.signature->name);
     const std::string help = request.help.empty() ? usual_help(request) : request.help;
-    return stand_in(interpreter_.failures.stand_in(unsupported(std::move(reasons), help),
-                                                   call_.arguments, expected));
+    // A pattern may yet take the op in.
+    const Value failed = stand_in(interpreter_.failures.stand_in(
+        unsupported(std::move(reasons), help), call_.arguments, expected));
+    note_producer(lowering_, call_, failed);
+    return failed;
   }
 
   std::string usual_help(const Request& request) const {

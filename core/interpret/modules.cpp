@@ -48,13 +48,13 @@ void ModuleCalls::find_matches() {
   if (&graph_ != &interpreter_.program.graph) {
     for (const ModuleFrame& frame :
          parse_module_stack(lowering.report.steps[lowering.step].module_stack))
-      around.insert(frame.key);
+      around.insert(frame.key + frame.path);
   }
   std::map<std::string, Match*> open;
   for (size_t i = 0; i < graph_.nodes.size(); ++i) {
     for (ModuleFrame& frame : parse_module_stack(graph_.nodes[i].module_stack)) {
-      const auto [entry, is_new] = open.emplace(frame.key, nullptr);
-      if (is_new && !around.contains(frame.key)) {
+      const auto [entry, is_new] = open.emplace(frame.key + frame.path, nullptr);
+      if (is_new && !around.contains(entry->first)) {
         std::vector<const Row*> rows = lowering.registry.modules();
         std::erase_if(rows, [&](const Row* row) {
           return !matches_glob(row->module_class, frame.class_name) &&
@@ -84,18 +84,22 @@ void ModuleCalls::find_boundary(Match& match,
     return;
   }
 
-  std::set<VariableId> inside;
+  // A tied weight may be read under any of its names.
+  std::set<const Reference*> own_weights;
   const std::string prefix = match.module.path.empty() ? "" : match.module.path + ".";
   for (size_t i = 0; i < program.inputs.size(); ++i) {
     const torch::Input& input = program.inputs[i];
     const auto* id = std::get_if<VariableId>(&program.graph.inputs[i].value);
     if (id != nullptr && input.data &&
         (input.name.starts_with(prefix) || input.role == torch::Input::Role::constant))
-      inside.insert(*id);
+      own_weights.insert(interpreter_[*id].tensor);
   }
+  std::set<VariableId> inside;
   for (size_t i = match.first; i <= match.last; ++i) {
     for (const VariableId id : variables_in(graph_.nodes[i].arguments)) {
-      if (is_tensor(id) && inside.insert(id).second) match.inputs.push_back(id);
+      if (is_tensor(id) && !own_weights.contains(interpreter_[id].tensor) &&
+          inside.insert(id).second)
+        match.inputs.push_back(id);
     }
     for (const VariableId id : variables_in(graph_.nodes[i].results)) {
       inside.insert(id);
