@@ -130,10 +130,9 @@ int convert(ConvertRequest request) {
   const std::jthread early(core::load_onnx_schemas);
   if (request.output.empty()) request.output = fs::path(request.archive).replace_extension(".onnx");
   check_destinations(request);
-  // Freeing these piece by piece would take longer than ending the process does.
-  static const auto& program =
-      *new core::torch::Program(core::read_archive(request.archive, request.model));
-  static const auto& conversion = *new core::Conversion(core::convert(program, request.options));
+  // Static, so that they are never freed; see `main`.
+  static const core::torch::Program program = core::read_archive(request.archive, request.model);
+  static const core::Conversion conversion = core::convert(program, request.options);
   const auto& [model, report] = conversion;
 
   if (request.mode == ConvertRequest::Mode::explain) explain(report);

@@ -165,12 +165,16 @@ int run(int argc, char** argv) {
 int main(int argc, char** argv) {
   // Passing a file size limit is then a failed write like any other.
   std::signal(SIGXFSZ, SIG_IGN);
+  int status = opweave::cli::faulty;
   try {
-    return opweave::cli::run(argc, argv);
+    status = opweave::cli::run(argc, argv);
   } catch (const std::bad_alloc&) {
     std::fputs("error: out of memory\n", stderr);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "error: %s\n", opweave::core::printable(error.what()).c_str());
   }
-  return opweave::cli::faulty;
+  // Freeing the graphs and ONNX's definitions piece by piece would take longer than converting
+  // does.
+  std::fflush(nullptr);
+  std::_Exit(status);
 }
