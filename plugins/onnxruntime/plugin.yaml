@@ -25,3 +25,14 @@ patterns:
       * unsqueeze(sin(cat([angles, angles], -1)) * gain, 1)
     when: {x: {dtype: float32, rank: 4}, angles: {dtype: float32, rank: 3}, axis: {in: [3, -1]}}
     function: rotary_embedding
+  - match: "weight * ((x + skip) * rsqrt(mean(pow(x + skip, 2), [-1], True) + eps))"
+    when: {x: {dtype: float32, rank: 3}, skip: {dtype: float32, rank: 3}, weight: {dtype: float32}}
+    function: skip_rms_norm
+  # With no sum before it there is no kernel to call, but Mul is twice as fast as Pow.
+  - match: "rsqrt(mean(pow(x, 2), [-1], True) + eps)"
+    when: {x: {dtype: float32}}
+    formula: "rsqrt(mean(x * x, [-1], True) + eps)"
+  # GELU written out, as in GPT-2. The runtime fuses the Gelu node and LayerNormalization by itself.
+  - match: "0.5 * x * (1.0 + tanh(0.7978845608028654 * (x + 0.044715 * pow(x, 3.0))))"
+    when: {x: {dtype: float32, rank: {min: 1}}}
+    function: fast_gelu

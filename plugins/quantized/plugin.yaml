@@ -44,6 +44,11 @@ ops:
       fake_quantize_per_channel_affine(
         self, scale, _to_copy(clamp(round(zero_point), quant_min, quant_max), dtype=int32),
         axis, quant_min, quant_max)
+  - op:
+      - aten::fused_moving_avg_obs_fake_quant
+      - aten::_fused_moving_avg_obs_fq_helper
+      - aten::_fused_moving_avg_obs_fq_helper_functional
+    function: observed_fake_quantize
 
   - {op: quantized_decomposed::choose_qparams.tensor, function: choose_affine}
   - {op: quantized_decomposed::choose_qparams_symmetric.tensor, function: choose_symmetric}

@@ -1,7 +1,8 @@
 // Quantising and dequantising: ONNX's two nodes where they can hold the parameters, else
 // arithmetic.
 #include <cmath>
-#include <opweave/plugin.hpp>
+
+#include "switches.hpp"
 
 using namespace opweave;
 
@@ -181,13 +182,6 @@ class Quantizer {
 
 Value fake_quantized(const Quantizer& quantizer) {
   return quantizer.round_trip().to(quantizer.input().dtype());
-}
-
-/// Whether a module's switch, which is a tensor of one element, is on.
-bool switched_on(const Context& ctx, const char* name) {
-  const Value state = simplified(ctx.tensor(name));
-  if (!state.is_number()) decline("'" + std::string(name) + "' must be known while converting");
-  return state.to_bool();
 }
 
 }  // namespace

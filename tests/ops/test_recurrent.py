@@ -1,9 +1,8 @@
+import opweave
 import pytest
 import torch
-from kit import check, op_types
+from kit import assert_matches, check, op_types
 from torch import nn
-
-aten = torch.ops.aten
 
 LAYERS = {
     "RNN": lambda: nn.RNN(3, 4, 2, nonlinearity="relu", bidirectional=True),
@@ -43,3 +42,25 @@ class Cells(nn.Module):
 
 def test_cells():
     check(Cells(), torch.randn(2, 3), dynamic=[[0]], others=[[torch.randn(5, 3)]])
+
+
+class Packed(nn.Module):
+    def __init__(self, proj_size):
+        super().__init__()
+        self.lstm = nn.LSTM(3, 4, 2, bidirectional=True, batch_first=True, proj_size=proj_size)
+
+    def forward(self, x, lengths):
+        packed = nn.utils.rnn.pack_padded_sequence(x, lengths, True, enforce_sorted=False)
+        output, state = self.lstm(packed)
+        return nn.utils.rnn.pad_packed_sequence(output, True, -1.0), state
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("proj_size", [0, 2])
+def test_packed_sequences_of_any_lengths(proj_size):
+    """torch.export records neither packing nor a dynamic length, so this goes by a trace."""
+    model = Packed(proj_size).eval()
+    axes = {"x": {0: "batch", 1: "time"}, "lengths": {0: "batch"}}
+    example = torch.randn(3, 5, 3), torch.tensor([2, 5, 3])
+    opweave.export(model, example, "m.onnx", dynamo=False, input_names=[*axes], dynamic_axes=axes)
+    assert_matches(model, torch.randn(3, 7, 3), torch.tensor([6, 1, 4]))

@@ -1,3 +1,5 @@
+from collections import Counter
+
 import pytest
 import torch
 import transformers
@@ -28,16 +30,21 @@ def tokens(batch, length):
     return torch.randint(50, (batch, length)), mask
 
 
-@pytest.mark.parametrize(("kind", "rotations"), [("bert", 0), ("llama", 2)])
-def test_language_models_at_several_sizes(kind, rotations):
+KERNELS = {
+    "bert": {"MultiHeadAttention": 1},
+    "gpt2": {"MultiHeadAttention": 1, "FastGelu": 1},
+    "llama": {"MultiHeadAttention": 1, "RotaryEmbedding": 2, "SkipSimplifiedLayerNormalization": 2},
+}
+
+
+@pytest.mark.parametrize("kind", KERNELS)
+def test_language_models_at_several_sizes(kind):
     others = [tokens(1, 1), tokens(1, 40), tokens(5, 17)]
     model = HiddenStates(kind).eval()
     proto = check(
         model, *tokens(2, 6), dynamic=[[0, 1]] * 2, others=others, flags=TARGET, atol=1e-4
     )
-    found = op_types(proto)
-    assert (found.count("MultiHeadAttention"), found.count("RotaryEmbedding")) == (1, rotations)
-    assert "Softmax" not in found
+    assert Counter(node.op_type for node in proto.graph.node if node.domain) == KERNELS[kind]
 
 
 def test_each_form_of_attention_finds_its_kernel():
@@ -62,3 +69,26 @@ def test_each_form_of_attention_finds_its_kernel():
     )
     kernels = ["GroupQueryAttention", "MultiHeadAttention", "Softmax"]
     assert [found.count(each) for each in kernels] == [1, 4, 1]
+
+
+def test_near_misses_stay_unfused():
+    def rotate_and_normalise(x, angles, skip):
+        doubled = torch.cat([angles, -angles], -1)
+        cos, sin = (doubled.cos() * 1.0).unsqueeze(1), (doubled.sin() * 1.0).unsqueeze(1)
+        rotated = x * cos + torch.cat([-x[..., 4:], x[..., :4]], -1) * sin
+        total = x[0] + skip
+        return rotated, x[0, 0, 0] * (total * (total.pow(2).mean(-1, keepdim=True) + 1e-6).rsqrt())
+
+    arguments = torch.randn(2, 3, 5, 8), torch.randn(1, 5, 4), torch.randn(3, 1, 8)
+    proto = check(rotate_and_normalise, *arguments, flags=TARGET)
+    assert not any(node.domain for node in proto.graph.node)
+
+
+def test_each_sequence_may_have_angles_of_its_own():
+    def rotate(x, angles):
+        doubled = torch.cat([angles, angles], -1)
+        cos, sin = (doubled.cos() * 1.5).unsqueeze(1), (doubled.sin() * 1.5).unsqueeze(1)
+        return x * cos + torch.cat([-x[..., 4:], x[..., :4]], -1) * sin
+
+    proto = check(rotate, torch.randn(2, 3, 5, 8), torch.randn(2, 5, 4), flags=TARGET)
+    assert "RotaryEmbedding" in op_types(proto)

@@ -2,8 +2,9 @@ import onnx
 import pytest
 import torch
 import torch.ao.quantization.fx._decomposed
-from kit import check, op_types
+from kit import check, op_types, refusal, save
 from torch import nn
+from torch.ao import quantization
 from torch.nn import functional as F
 
 decomposed = torch.ops.quantized_decomposed
@@ -96,3 +97,31 @@ def test_a_convolutional_net_keeps_its_weights_quantised():
     assert op_types(proto) == layer * 2
     stored = [each.data_type for each in proto.graph.initializer if len(each.dims) == 4]
     assert stored == [onnx.TensorProto.INT8] * 2
+
+
+class Observed(nn.Module):
+    """The modules that quantisation-aware training puts on activations and weights."""
+
+    def __init__(self):
+        super().__init__()
+        recipe = quantization.get_default_qat_qconfig()
+        symmetric = recipe.activation.with_args(
+            qscheme=torch.per_tensor_symmetric, reduce_range=False
+        )
+        self.each = nn.ModuleList([recipe.activation(), symmetric(), recipe.weight()])
+
+    def forward(self, x):
+        return [module(x) for module in self.each]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_quantisation_aware_training():
+    x = torch.randn(6, 20)
+    x[1], x[2], x[3], x[4] = x[1].abs(), -x[2].abs(), 0, x[4] * 1e-4
+    model = Observed()
+    model(x)
+    save(model, x)
+    assert "disable_observer" in refusal()
+    model.apply(quantization.disable_observer)
+    found = op_types(check(model, x * 1.2, rtol=1e-6, atol=0))
+    assert set(found) <= {"Clip", "QuantizeLinear", "DequantizeLinear"}
