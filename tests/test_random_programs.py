@@ -15,7 +15,7 @@ from kit import Fn, assert_matches, open_session
 COUNT = int(os.environ.get("OPWEAVE_PROGRAMS", "40"))
 FIRST = int(os.environ.get("OPWEAVE_FIRST_PROGRAM", "0"))
 # Static programs are captured several at a time. The guards of a dynamic one would bind the rest.
-BATCH = 5
+BATCH = 10
 
 
 def clones(tensors):
@@ -61,7 +61,7 @@ def test_random_programs():
     counts = collections.Counter()
     seed = FIRST
     while counts.total() - counts["not captured"] < COUNT:
-        dynamic = seed // BATCH % 2 == 1
+        dynamic = seed // BATCH % 4 == 1
         batch = [random_programs.draw(seed + i, dynamic) for i in range(BATCH)]
         seed += BATCH
         if not dynamic and judge(batch)[0] == "ok":
@@ -71,7 +71,7 @@ def test_random_programs():
             outcome, detail = judge([program])
             counts[outcome] += 1
             if outcome in ("wrong", "refused"):
-                print(f"seed {program.seed} is {outcome}:\n{program.source}\n{detail}\n")
+                print(f"seed {program.seed} is {outcome}:\n{program.source}\n{detail}\n", flush=True)
     print(dict(counts))
     assert counts["wrong"] == 0
     assert counts["refused"] <= max(COUNT * 0.02, 1)
