@@ -8,6 +8,7 @@ import os
 import subprocess
 
 import onnx
+import pytest
 import random_programs
 import torch
 from kit import Fn, assert_matches, open_session
@@ -31,12 +32,13 @@ def is_faithful(exported, model, sample):
     return True
 
 
-def judge(programs):
+def judge(programs, decomposed):
     model = Fn(lambda *xs: [program(x) for program, x in zip(programs, xs, strict=True)])
     samples = list(zip(*(program.inputs for program in programs), strict=True))
     shapes = (({0: torch.export.Dim.AUTO},) * len(programs),) if len(samples) > 1 else None
     try:
         exported = torch.export.export(model, clones(samples[0]), dynamic_shapes=shapes)
+        exported = exported.run_decompositions() if decomposed else exported
         torch.export.save(exported, "m.pt2")
     except Exception as error:
         return "not captured", str(error)
@@ -57,22 +59,27 @@ def judge(programs):
     return "ok", ""
 
 
-def test_random_programs():
+@pytest.mark.parametrize("decomposed", [False, True], ids=["as_captured", "decomposed"])
+def test_random_programs(decomposed):
+    # Decomposing takes several times as long as all the rest.
+    count = COUNT // 4 if decomposed else COUNT
     counts = collections.Counter()
     seed = FIRST
-    while counts.total() - counts["not captured"] < COUNT:
+    while counts.total() - counts["not captured"] < count:
         dynamic = seed // BATCH % 4 == 1
         batch = [random_programs.draw(seed + i, dynamic) for i in range(BATCH)]
         seed += BATCH
-        if not dynamic and judge(batch)[0] == "ok":
+        if not dynamic and judge(batch, decomposed)[0] == "ok":
             counts["ok"] += BATCH
             continue
         for program in batch:
-            outcome, detail = judge([program])
+            outcome, detail = judge([program], decomposed)
             counts[outcome] += 1
             if outcome in ("wrong", "refused"):
-                print(f"seed {program.seed} is {outcome}:\n{program.source}\n{detail}\n", flush=True)
+                print(
+                    f"seed {program.seed} is {outcome}:\n{program.source}\n{detail}\n", flush=True
+                )
     print(dict(counts))
     assert counts["wrong"] == 0
-    assert counts["refused"] <= max(COUNT * 0.02, 1)
-    assert counts["not captured"] <= COUNT * 0.2
+    assert counts["refused"] <= max(count * 0.02, 1)
+    assert counts["not captured"] <= count * 0.2

@@ -287,7 +287,20 @@ class Execution {
     call_.arguments[0] = interpreter_.read(storage);
   }
 
+  // ONNX tensors have no strides, so only the recording can tell them.
+  std::optional<Size> recorded_layout_size() const {
+    const std::string_view op = call_.signature->name;
+    if (op != "aten::sym_stride.int" && op != "aten::sym_storage_offset") return std::nullopt;
+    const torch::Variable* result = operation_.results.empty() ? nullptr : operation_.results[0];
+    if (result == nullptr || !result->size) return std::nullopt;
+    return interpreter_.recorded.size(*result->size);
+  }
+
   Slot run_pure() {
+    if (const std::optional<Size> size = recorded_layout_size()) {
+      step().outcome = Step::Outcome::translated;
+      return {*size};
+    }
     address_storage();
     const Value result = lower(recorded_results());
     const Values leaves = result.flattened();

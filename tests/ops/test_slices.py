@@ -76,6 +76,15 @@ def test_as_strided_reads_the_storage():
     check(strided, torch.randn(3, 4))
 
 
+def test_strides_are_read_at_run_time():
+    def windows(x):
+        y = (x + 0)[1:]
+        rows, columns = y.shape
+        return y.as_strided((rows, columns - 1, 2), (y.stride(0), 1, 1), y.storage_offset())
+
+    check(windows, torch.randn(3, 4), dynamic=[[0, 1]], others=[(torch.randn(5, 7),)])
+
+
 @pytest.mark.parametrize(
     ("place", "most"), [(slice(1, 3), 3), (0, 1), ((slice(None), slice(2, None)), 2)]
 )
