@@ -14,7 +14,7 @@ ops:
     when: {X: {dtype: [integer, bool]}}
     formula: "onnx::Less(X, X)"
   - op: onnx::NonZero
-    when: {X: {not: {dtype: bool}}}
+    when: {X: {dtype: [floating, integer]}}
     formula: "onnx::NonZero(onnx::Cast(X, to=9))"
   - {op: onnx::Pow, when: {X: {dtype: integer}}, function: integer_power}
   - {op: onnx::Pow, function: power_in_one_dtype}

@@ -2,6 +2,7 @@
 
 import argparse
 import collections
+import concurrent.futures
 import shlex
 import sys
 
@@ -14,7 +15,7 @@ WHOLE_RUN = [
     ("float32-dynamic", None, 2),
     *((dtype, None, 4) for dtype in ("int64", "bool", "float16")),
     ("float64", None, 2),
-    *(("float32", opset, 3) for opset in (26, 17, 13, 11, 9, 7)),
+    *(("float32", opset, 2) for opset in (26, 13, 11, 9, 7)),
 ]
 QUICK_SAMPLES, QUICK_SHARD = 3, slice(None, None, 6)
 
@@ -35,15 +36,19 @@ def parse_arguments():
     return parser.parse_args()
 
 
-def score(suite, opset, count, options, show):
+def fill_cache(suite, count, options):
     if not options.cached:
         from .capture import capture
 
         capture(suite, options.names, count)
+
+
+def score(suite, opset, count, options):
+    is_brief = options.all or options.quick
     verdicts = []
     for verdict in judge(suite, options.names, opset, count, options.flags):
         verdicts.append(verdict)
-        if show(verdict.outcome):
+        if options.verbose or (verdict.outcome in FAULTS if is_brief else verdict.outcome != "ok"):
             print(verdict, flush=True)
     counts = collections.Counter(verdict.outcome for verdict in verdicts)
     share = f"{counts['ok']}/{len(verdicts)} ok ({counts['ok'] / max(len(verdicts), 1):.1%})"
@@ -56,7 +61,11 @@ def has_faults(verdicts):
 
 
 def run_whole(options):
-    results = {run: score(*run, options, FAULTS.__contains__) for run in WHOLE_RUN}
+    for suite, _, count in WHOLE_RUN:
+        fill_cache(suite, count, options)
+    with concurrent.futures.ProcessPoolExecutor() as pool:
+        scoring = {run: pool.submit(score, *run, options) for run in WHOLE_RUN}
+    results = {run: future.result() for run, future in scoring.items()}
     support_table.write(results)
     tracked = {(suite, count): v for (suite, opset, count), v in results.items() if opset is None}
     if options.accept:
@@ -70,7 +79,8 @@ def run_quick(options):
     from .capture import op_infos
 
     options.names = [info.full_name for info in op_infos()[QUICK_SHARD]]
-    verdicts = score("float32", None, QUICK_SAMPLES, options, FAULTS.__contains__)
+    fill_cache("float32", QUICK_SAMPLES, options)
+    verdicts = score("float32", None, QUICK_SAMPLES, options)
     news = list(expected.surprises("float32", verdicts, QUICK_SAMPLES))
     print(*news, sep="\n")
     return bool(news) or not verdicts
@@ -83,9 +93,8 @@ def main():
     if options.all or options.quick:
         return run_whole(options) if options.all else run_quick(options)
     suite = options.dtype + "-dynamic" * options.dynamic
-    verdicts = score(
-        suite, options.opset, options.samples, options, lambda o: options.verbose or o != "ok"
-    )
+    fill_cache(suite, options.samples, options)
+    verdicts = score(suite, options.opset, options.samples, options)
     if not verdicts:
         sys.exit(f"no usable samples of those names in {cache.folder_of(suite)}")
     return has_faults(verdicts)

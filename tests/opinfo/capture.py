@@ -22,6 +22,8 @@ from . import cache
 from .isolate import isolated_map
 
 UNINITIALISED = ("empty", "new_empty", "resize")
+# Cropped or repeated, their pivots would belong to no factorisation.
+NOT_RESIZABLE = ("linalg.ldl_solve",)
 
 
 def op_infos():
@@ -135,7 +137,7 @@ def capture_sample(info, sample, entry, suite):
     program = torch.export.export(call, copy.deepcopy(args), dynamic_shapes=shapes)
     replay = program.module()
     runs = [checked_run(call, replay, args, suite)]
-    if dynamic:
+    if dynamic and info.name not in NOT_RESIZABLE:
         runs += runs_at_other_sizes(call, program, replay, args, suite)
     sizes = [result.size for result in runs[0][1] if hasattr(result, "size")]
     assert sizes

@@ -24,14 +24,13 @@ def reason(verdict):
     if verdict.outcome == "no-kernel":
         op = re.search(r"implementation for (\w+)", verdict.detail)
         return f"ONNX Runtime has no such {op[1] if op else 'kernel'}"
-    # Without the source line and the arguments, which would put paths of this machine in the file.
-    op = re.search(r"\w+::[\w.]+", verdict.detail)
-    declined = re.findall(
-        r"declined: (.*?)(?= plugin '| help: | error: | note: |$)", verdict.detail
-    )
-    return (
-        f"{op[0] if op else 'the program'}: {declined[-1][:150] if declined else 'no translation'}"
-    )
+    # Without the source line and the file, which would put paths of this machine in the table.
+    op = re.search(r"cannot translate (\S+)", verdict.detail)
+    if op is None:
+        return verdict.detail.rpartition(".pt2: ")[2]
+    declined = re.findall(r"declined: (.*?)(?= plugin '| help: | error: | /|$)", verdict.detail)
+    reasons = [text for text in declined if not text.startswith("its 'when'")] or declined
+    return f"{op[1]}: {reasons[-1][:150] if reasons else 'no translation'}"
 
 
 def save(verdicts_by_suite):

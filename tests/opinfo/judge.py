@@ -31,12 +31,12 @@ class Verdict:
         if self.outcome == "ok":
             return f"{self.entry.name}\tok\t{self.detail}"
         program = self.entry.program(self.sample["index"])
-        facts = [" ".join(self.sample["ops"]), self.sample["call"][:300], self.detail]
+        facts = [" ".join(self.sample["ops"]), self.sample["call"][:300], self.detail[:700]]
         return "\t".join([self.entry.name, self.outcome, str(program), *facts])
 
 
 def one_line(text):
-    return " ".join(str(text).split())[:600]
+    return " ".join(str(text).split())[:2000]
 
 
 def domains(graph):
