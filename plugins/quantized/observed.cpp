@@ -14,8 +14,9 @@ std::pair<Value, Value> derive_parameters(const Context& ctx) {
   const Value greatest = aten::clamp_min(ctx.tensor("running_max"), 0).to(DType::float64);
   // Only a range on both sides of zero is made symmetric.
   const Value centred = (least < 0) & (greatest > 0) & ctx.boolean("symmetric_quant");
-  const Value centred_scale = aten::maximum(-least / (steps / 2 + 1), greatest / (steps / 2));
-  const Value scale = aten::where(centred, centred_scale, (greatest - least) / steps);
+  const int64_t half = steps / 2;
+  const Value centred_span = aten::maximum(-least / (half + 1), greatest / half) * (2 * half + 1);
+  const Value scale = aten::where(centred, centred_span, greatest - least) / steps;
   const Value usable = aten::where(scale == 0, 0.1, scale);
   const Value zero_point =
       aten::where(centred, static_cast<double>(lowest + highest) / 2, lowest - least / usable);

@@ -52,12 +52,9 @@ class Quantizer {
   /// Gives a result the shape that the input had.
   Value restored(Value result) const { return aten::reshape(result, shape_); }
 
-  /// The narrowest type that QuantizeLinear can give for the range.
+  /// The narrowest type for the range. Never 4 bits: ONNX Runtime reuses the buffer of such a
+  /// tensor for an 8-bit one of the same shape, and overruns it.
   DType narrowest_dtype() const {
-    if (opset_ >= 21 && range().highest - range().lowest == 15) {
-      if (range().lowest == 0) return DType::uint4;
-      if (range().lowest == -8) return DType::int4;
-    }
     for (const DType dtype : {DType::uint8, DType::int8, DType::uint16, DType::int16}) {
       if (Range::of(dtype).holds(range())) return dtype;
     }

@@ -109,6 +109,7 @@ class Observed(nn.Module):
             qscheme=torch.per_tensor_symmetric, reduce_range=False
         )
         self.each = nn.ModuleList([recipe.activation(), symmetric(), recipe.weight()])
+        self.each.append(recipe.weight.with_args(quant_min=-127)())
 
     def forward(self, x):
         return [module(x) for module in self.each]
