@@ -9,7 +9,7 @@ ops:
     compute: float32
   - {op: aten::kl_div, function: kl_div, compute: float32}
   - {op: aten::poisson_nll_loss, function: poisson_nll_loss, compute: float32}
-  - {op: aten::soft_margin_loss, function: soft_margin_loss, compute: float32}
+  - {op: aten::soft_margin_loss, function: soft_margin_loss}
   - {op: aten::hinge_embedding_loss, function: hinge_embedding_loss, compute: float32}
   - {op: aten::margin_ranking_loss, function: margin_ranking_loss, compute: float32}
   - {op: aten::cosine_embedding_loss, function: cosine_embedding_loss, compute: float32}

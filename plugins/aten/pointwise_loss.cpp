@@ -66,7 +66,11 @@ OPWEAVE_TRANSLATION(poisson_nll_loss) {
 }
 
 OPWEAVE_TRANSLATION(soft_margin_loss) {
-  return reduce_losses(ctx, aten::log1p(aten::exp(-ctx.tensor("self") * ctx.tensor("target"))));
+  const DType dtype = ctx.tensor("self").dtype();
+  Value odds = aten::exp(-widen(ctx.tensor("self") * ctx.tensor("target")));
+  // PyTorch holds the exponential in float16, where it soon overflows.
+  if (dtype == DType::float16) odds = aten::where(odds > limits(dtype).largest, infinity, odds);
+  return reduce_losses(ctx, aten::log1p(odds)).to(dtype);
 }
 
 OPWEAVE_TRANSLATION(hinge_embedding_loss) {

@@ -82,3 +82,8 @@ def test_distances(dynamic):
 
     others = [(torch.randn(6, 3), torch.randn(30, 3))] if dynamic else []
     check(distances, torch.randn(4, 3), torch.randn(5, 3), dynamic=dynamic, others=others)
+
+
+def test_soft_margin_overflows_in_float16():
+    x = torch.tensor([-12, -11, 3], dtype=torch.float16)
+    check(lambda x: F.soft_margin_loss(x, x / x, reduction="none"), x, rtol=2e-3)

@@ -9,7 +9,9 @@ def test_sizes_follow_python():
         n = x.shape[0]
         ints = -n // 2, -n % 3, n % -4, n**2, torch.sym_max(n, 4), n << 2, n >> 1
         floats = n / 3, n**0.5, -n * 0.1, torch.sym_float(n), torch.sym_sqrt(n)
-        return *ints, *floats, math.trunc(-n / 2), n > 4, (n > 2) & (n != 5), torch.sym_not(n == 5)
+        bools = n > 4, (n > 2) & (n != 5), torch.sym_not(n == 5)
+        numbers = *ints, *floats, *bools, math.trunc(-n / 2)
+        return [torch.scalar_tensor(number, dtype=torch.float64) for number in numbers]
 
     others = [(torch.ones(size),) for size in (2, 5, 8)]
     check(compute, torch.ones(3), dynamic=[[0]], others=others, rtol=1e-15, atol=0)
