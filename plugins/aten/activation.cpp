@@ -22,7 +22,7 @@ OPWEAVE_TRANSLATION(hardtanh) {
 
 OPWEAVE_TRANSLATION(threshold) {
   const Value x = ctx.tensor("self");
-  const Value below = x <= ctx.scalar("threshold").to(x.dtype());
+  const Value below = widen(x) <= ctx.scalar("threshold").to(widened(x.dtype()));
   return aten::where(below, ctx.scalar("value").to(x.dtype()), x);
 }
 

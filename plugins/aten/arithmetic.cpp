@@ -92,7 +92,10 @@ OPWEAVE_TRANSLATION(trunc_divide) {
   const Value a = ctx.argument("self");
   const Value b = ctx.argument("other");
   const DType dtype = result_type({a, b});
-  return aten::trunc(combine(onnx::Div, a, b, dtype));
+  const Value quotient = onnx::Div(a.to(widened(dtype)), b.to(widened(dtype)));
+  // PyTorch rounds a 16-bit quotient first, unless the divisor is a single number.
+  const bool single = b.is_number() || b.numel().is(1);
+  return aten::trunc(single ? quotient : rounded_to(dtype, quotient)).to(dtype);
 }
 
 OPWEAVE_TRANSLATION(remainder) {

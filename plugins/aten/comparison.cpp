@@ -46,9 +46,11 @@ OPWEAVE_TRANSLATION(isclose) {
   Value close = a == b;
   if (ctx.boolean("equal_nan")) close = close | (aten::isnan(a) & aten::isnan(b));
   if (ctx.scalar("rtol").is(0) && ctx.scalar("atol").is(0)) return close;
-  const Value reference = b.to(floating(b.dtype()));
-  const Value error = aten::abs(a.to(reference.dtype()) - reference);
-  const Value allowed = aten::abs(reference * ctx.scalar("rtol")) + ctx.scalar("atol");
+  const DType dtype = floating(b.dtype());
+  const Value reference = b.to(widened(dtype));
+  const Value error = aten::abs(rounded_to(dtype, a.to(widened(dtype)) - reference));
+  const Value relative = aten::abs(rounded_to(dtype, reference * ctx.scalar("rtol")));
+  const Value allowed = rounded_to(dtype, relative + ctx.scalar("atol"));
   return close | ((error < infinity) & (error <= allowed));
 }
 

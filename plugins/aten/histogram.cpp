@@ -98,7 +98,9 @@ OPWEAVE_TRANSLATION(histc) {
   Range range{ctx.scalar("min").to(x.dtype()), ctx.scalar("max").to(x.dtype())};
   if (ctx.floating("min") == ctx.floating("max")) range = range_of(x, 0).opened(1);
   // Each step is rounded to the dtype, as in PyTorch, since that decides the bin near an edge.
-  const Value place = (x - range.low) * count / (range.high - range.low);
+  const Value offset = rounded_to(dtype, widen(x) - widen(range.low));
+  const Value width = rounded_to(dtype, widen(range.high) - widen(range.low));
+  const Value place = rounded_to(dtype, rounded_to(dtype, offset * count) / width);
   const Value inside = (x >= range.low) & (x <= range.high);
   const Value bins = aten::clamp_max(aten::where(inside, place, 0).to(DType::int64), count - 1);
   return tally(aten::where(inside, bins, count), none, count, dtype);

@@ -45,6 +45,9 @@ inline DType floating(DType dtype) {
 /// The dtype that PyTorch's kernels compute in.
 inline DType widened(DType dtype) { return is_half(dtype) ? DType::float32 : dtype; }
 inline Value widen(Value x) { return x.to(widened(x.dtype())); }
+/// A widened `x`, rounded to `dtype` and widened again. Runtimes may skip the rounding between
+/// 16-bit nodes, which matters where the next step is not continuous.
+inline Value rounded_to(DType dtype, Value x) { return is_half(dtype) ? widen(x.to(dtype)) : x; }
 /// The dtype of a sum or a product of `x`, unless the caller names one.
 inline DType accumulated(Value x) {
   return is_real_floating(x) || is_complex(x) ? x.dtype() : DType::int64;

@@ -35,3 +35,12 @@ def test_exponents_and_neighbours_are_exact(dtype):
     ]
     x = torch.tensor(sizes, dtype=dtype)
     check(dissect, torch.cat([x, -x]), rtol=0, atol=0)
+
+
+def test_float16_is_rounded_where_pytorch_rounds_it():
+    def steps(a, b):
+        quotients = [torch.div(a, divisor, rounding_mode="trunc") for divisor in (b, 0.3)]
+        return *quotients, a.histc(100), a.isclose(b, 0.5, 0.5), torch.threshold(a, 0.3, 5)
+
+    a, b = (torch.rand(100_000).mul(18).sub(9).half() for _ in range(2))
+    check(steps, a, b, rtol=0, atol=0)
