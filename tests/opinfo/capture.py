@@ -22,8 +22,8 @@ from . import cache
 from .isolate import isolated_map
 
 UNINITIALISED = ("empty", "new_empty", "resize")
-# Cropped or repeated, their pivots would belong to no factorisation.
-NOT_RESIZABLE = ("linalg.ldl_solve",)
+# Cropped or repeated, their inputs are invalid, and the result is unspecified.
+NOT_RESIZABLE = ("linalg.cholesky_ex", "linalg.ldl_solve")
 
 
 def op_infos():
