@@ -1,5 +1,5 @@
 import torch
-from kit import check
+from kit import assert_matches, capture, check, convert
 
 
 def test_casts_and_copies():
@@ -34,3 +34,13 @@ def test_integers_are_reinterpreted():
 
 def test_floats_are_reinterpreted():
     check(lambda x: (x.view(torch.int32) + 1).view(torch.float32), torch.randn(5), opsets=[26])
+
+
+def test_a_decomposed_write_to_a_transposed_tensor():
+    def fill(x):
+        return (x.t() * 2).index_fill_(0, torch.tensor([0, -1]), 1)
+
+    x = torch.randn(3, 4)
+    torch.export.save(capture(fill, x).run_decompositions(), "m.pt2")
+    convert()
+    assert_matches(fill, x)
