@@ -41,7 +41,7 @@ def own_files(source: Path, flags: list[str]) -> list[Path]:
 
 
 def check(source: Path, flags: list[str], passed: Path) -> bool:
-    inputs = [ROOT / ".clang-tidy", ROOT / "environment.yml", *own_files(source, flags)]
+    inputs = [ROOT / ".clang-tidy", *own_files(source, flags)]
     stamp = passed / hashlib.sha256(b"\0".join(path.read_bytes() for path in inputs)).hexdigest()
     if stamp.exists():
         return True
