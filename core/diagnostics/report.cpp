@@ -53,7 +53,8 @@ std::vector<ModuleFrame> parse_module_stack(std::string_view module_stack) {
   std::vector<ModuleFrame> frames;
   for (const std::string_view item : split(module_stack, ';')) {
     const std::vector<std::string_view> fields = split(item, ',');
-    if (fields.size() < 3) continue;
+    // torch gives the nodes that it adds itself a module that does not exist.
+    if (fields.size() < 3 || fields[0].starts_with("_empty_nn_module_stack")) continue;
     frames.push_back({std::string(fields[0]), std::string(fields[1]), std::string(fields.back())});
   }
   return frames;

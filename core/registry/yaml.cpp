@@ -136,7 +136,9 @@ class TreeBuilder final : public YAML::EventHandler {
 
 }  // namespace
 
-Yaml parse_yaml(const std::string& text) {
+Yaml parse_yaml(std::string text) {
+  // YAML allows a lone CR as a line end, but yaml-cpp does not.
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   try {
     std::istringstream stream(text);
     YAML::Parser parser(stream);
@@ -149,7 +151,10 @@ Yaml parse_yaml(const std::string& text) {
     }
     return root;
   } catch (const YAML::Exception& error) {
-    throw YamlError(error.mark.line + 1, "this is not valid YAML: " + error.msg);
+    const bool has_odd_space = text.find("\u00a0") != std::string::npos;
+    throw YamlError(error.mark.line + 1,
+                    "this is not valid YAML: " + error.msg +
+                        (has_odd_space ? "; the file holds a no-break space (U+00A0)" : ""));
   }
 }
 
@@ -174,7 +179,7 @@ Value Yaml::literal() const {
 }
 
 int Yaml::integer() const {
-  const Value value = literal();
+  const Value value = parse_number(text()).value_or(Value());
   if (!value.is_constant_int() || !std::in_range<int>(value.size().value())) {
     fail("expected a whole number here");
   }
@@ -182,7 +187,7 @@ int Yaml::integer() const {
 }
 
 double Yaml::number() const {
-  const Value value = literal();
+  const Value value = parse_number(text()).value_or(literal());
   if (!value.is_constant_number()) fail("expected a number here");
   return value.number().real();
 }

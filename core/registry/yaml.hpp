@@ -54,6 +54,6 @@ struct Yaml::Entry {
 
 /// Resolves aliases and `<<` merges. Throws YamlError for bad syntax, a repeated key, a second
 /// document, or past the limits on nesting and on the number of values.
-Yaml parse_yaml(const std::string& text);
+Yaml parse_yaml(std::string text);
 
 }  // namespace opweave::core

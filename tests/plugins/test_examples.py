@@ -1,6 +1,7 @@
 """The examples and the template, each built against the installed SDK."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -147,3 +148,9 @@ def test_a_new_plugin_installs_with_pip_and_passes_its_own_test():
         name for name in needed if name.startswith(("libonnx", "libproto", "libyaml", "libopweave"))
     ]
     assert "is not empty" in opweave("plugin", "new", "fresh-ops", status=2)
+
+
+def test_the_guide_quotes_code_that_is_built():
+    guide = (EXAMPLES.parent / "docs/plugins.md").read_text()
+    (quoted,) = re.findall(r"OPWEAVE_TRANSLATION.*?\n}\n", guide, re.S)
+    assert quoted in (EXAMPLES / "cpp_plugin/points.cpp").read_text()

@@ -136,6 +136,6 @@ def test_line_ends_marks_comments_and_anchors_change_nothing():
     )
     path = folder / "plugin.yaml"
     text = "---\n" + path.read_text()
-    for encoding in ("utf-8-sig", "utf-16"):
-        path.write_text(text, encoding=encoding, newline="\r\n")
+    for encoding, newline in (("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-8", "\r")):
+        path.write_text(text, encoding=encoding, newline=newline)
         assert convert("--plugin", folder) == clean
