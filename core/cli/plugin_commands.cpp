@@ -63,7 +63,7 @@ int list_ops(const core::Options& options, const std::string& pattern, bool as_j
         {"op", name}, {"plugins", core::JsonText::Array(plugins.begin(), plugins.end())}});
     if (!as_json) fmt::print("{:<56} {}\n", core::printable(name), fmt::join(plugins, ", "));
   }
-  if (as_json) fmt::print("{}\n", core::JsonText(std::move(listed)).dump());
+  if (as_json) fmt::print("{}\n", core::JsonText(listed).dump());
   print_warnings(registry);
   return done;
 }

@@ -77,7 +77,9 @@ def test_an_ir_version_lowers_the_default_opset():
 
 def test_a_fixed_axis_folds_its_arithmetic_away():
     def model(x):
-        return x.reshape(x.shape[0] * 2, 2) / (x.shape[0] + 1) + torch.arange(2 * x.shape[0])[:, None]
+        return (
+            x.reshape(x.shape[0] * 2, 2) / (x.shape[0] + 1) + torch.arange(2 * x.shape[0])[:, None]
+        )
 
     save(model, X, dynamic=[[0]])
     for flags in (["--name-axis", "0:0=batch", "--fix-axis", "batch=1"], ["--fix-axis", "0:0=1"]):
