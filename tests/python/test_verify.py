@@ -52,16 +52,24 @@ def test_a_capture_that_holds_only_for_the_example():
         opweave.verify(program)
 
 
+@torch.library.custom_op("tests_verify::summed", mutates_args=())
+def summed(x: torch.Tensor, dims: list[int], dtype: torch.dtype, label: str) -> torch.Tensor:
+    return x.sum(dims, dtype=dtype) * len(label)
+
+
+summed.register_fake(lambda x, dims, dtype, label: x.sum(dims, dtype=dtype))
+
+
 def test_fallback_nodes_run_in_torch_even_within_control_flow():
-    def spectrum(x):
+    def model(x):
         def branch(v):
-            return torch.linalg.eigvalsh(v.t() @ v, "U") + 1
+            return summed(v * 2, [0], torch.float32, "name") + 1
 
         return torch.cond(x.sum() < 1, branch, lambda v: v.sum(0), (x,)) * 2
 
-    program = export(spectrum, {0: DYNAMIC}, fallback="aten")
+    program = export(model, {0: DYNAMIC}, fallback="aten")
     assert "ATen" in testing.op_types(program)
-    assert len(opweave.verify(program, samples=[(X + 5,)], atol=1e-3).shapes) == 5
+    assert len(opweave.verify(program, samples=[(X + 5,)]).shapes) == 5
 
 
 def test_the_command(capsys):
