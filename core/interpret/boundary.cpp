@@ -247,7 +247,14 @@ class Boundary {
     if (given.axis < -rank || given.axis >= rank)
       throw Error(fmt::format("output '{}' has no axis {}", given.value, given.axis));
     Size& size = (*shape)[(given.axis + rank) % rank];
-    if (size.is_static()) return;
+    if (size.is_static()) {
+      lowering_.report.diagnostics.push_back(
+          {.severity = Diagnostic::Severity::warning,
+           .code = "static-axis",
+           .message = fmt::format("axis {} of output '{}' is fixed at {}, so it is not named '{}'",
+                                  given.axis, given.value, size.value(), given.name)});
+      return;
+    }
     // A size that an input has keeps its name there.
     const Builder::Source* source = lowering_.builder.source(size);
     if (source != nullptr && std::ranges::count(model.graph.inputs, source->tensor) > 0)

@@ -103,8 +103,10 @@ class Memory {
   struct Changes {
     /// By the order of their allocation.
     std::map<size_t, Storage*> written = {};
-    /// Writes that may have reached them, by the number of the group and the step.
-    std::map<std::pair<size_t, uint32_t>, const Storage*> written_aliases = {};
+    /// Those that a write to another may have reached, so that their values cannot be told.
+    std::set<size_t> uncertain = {};
+    /// The writes that `written` does not account for, by the number of the group and the step.
+    std::set<std::pair<size_t, uint32_t>> written_aliases = {};
     /// Whether one has become another view.
     bool reshapes = false;
   };

@@ -16,14 +16,20 @@ Memory::Snapshot Memory::snapshot() const {
 
 Memory::Changes Memory::changes_since(const Snapshot& snapshot) {
   Changes changes;
+  std::set<const Storage*> accounted;
   for (size_t i = 0; i < snapshot.storages.size(); ++i) {
-    if (storages_[i].version != snapshot.storages[i].version)
-      changes.written.emplace(i, &storages_[i]);
+    Storage& storage = storages_[i];
+    if (uncertain_writer(storage)) {
+      changes.uncertain.insert(i);
+    } else if (storage.version != snapshot.storages[i].version) {
+      changes.written.emplace(i, &storage);
+      accounted.insert(&storage);
+    }
   }
   for (size_t i = 0; i < groups_.size(); ++i) {
     const size_t first = i < snapshot.group_writes.size() ? snapshot.group_writes[i] : 0;
     for (const auto& [storage, step] : std::span(groups_[i].writes).subspan(first)) {
-      changes.written_aliases.emplace(std::pair(i, step), storage);
+      if (!accounted.contains(storage)) changes.written_aliases.emplace(i, step);
     }
   }
   for (size_t i = 0; i < snapshot.references.size(); ++i)
@@ -52,10 +58,10 @@ void Memory::restore(const Snapshot& snapshot) {
 }
 
 void Memory::repeat_alias_writes(const Changes& changes) {
-  for (const auto& [where, storage] : changes.written_aliases) {
-    Storage::Group* group = &groups_[where.first];
+  for (const auto& [number, step] : changes.written_aliases) {
+    Storage::Group* group = &groups_[number];
     while (group->merged_into != nullptr) group = group->merged_into;
-    group->writes.emplace_back(storage, where.second);
+    group->writes.emplace_back(nullptr, step);
   }
 }
 

@@ -65,6 +65,8 @@ Effects join(Interpreter& interpreter, const Effects& a, const Effects& b) {
   joined.memory.written.insert(b.memory.written.begin(), b.memory.written.end());
   joined.memory.written_aliases.insert(b.memory.written_aliases.begin(),
                                        b.memory.written_aliases.end());
+  joined.memory.uncertain.insert(b.memory.uncertain.begin(), b.memory.uncertain.end());
+  for (const size_t index : joined.memory.uncertain) joined.memory.written.erase(index);
   return joined;
 }
 

@@ -194,9 +194,15 @@ Slot clear(Interpreter& interpreter, const Slots& in) {
 }
 
 Slot repeat(Interpreter& interpreter, const Slots& in) {
-  if (!in[1].value.is_constant_int())
-    throw Declined("a list can be repeated only a constant number of times");
   const Slots& once = static_items(in[0]);
+  if (!in[1].value.is_constant_int()) {
+    if (once.size() != 1 || once[0].tensor == nullptr)
+      throw Declined("only a list of one tensor can be repeated a run-time number of times");
+    const Size count = interpreter.lowering.model.sizes.max(to_size(in[1]), 0);
+    DynamicList list(interpreter, make_list(interpreter, {}), in[0]);
+    list.apply("prim::list_extend", {list.packed(in[0]), Size(0), count, Size(0)});
+    return make_object(interpreter, Object::Kind::list, list.contents());
+  }
   const int64_t times = once.empty() ? 0 : to_size(in[1]).value();
   if (times > longest_list / std::max<int64_t>(std::ssize(once), 1))
     throw Declined(fmt::format("the list would have over {} items", longest_list));

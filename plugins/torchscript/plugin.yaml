@@ -37,4 +37,9 @@ ops:
   - {op: prim::log, when: {base: {not: null}}, formula: "prim::log(a) / prim::log(base)"}
   - {op: prim::round, formula: "operator::sym_float(operator::round(a))"}
   - {op: prim::size, formula: "a.shape", complex: true}
+  # The axes that a trace saw removed, whether or not their sizes are known to be 1.
+  - op: prim::squeeze
+    formula: "onnx::Squeeze(self, axes)"
+    complex: parts
+    inverse: "reshape(result, self.shape)"
   - {op: prim::tolist, function: tolist}

@@ -36,7 +36,9 @@ class Comparison:
                 f"where PyTorch gives {wanted.dtype} {list(wanted.shape)}"
             )
         if wanted.is_floating_point():
-            rtol, atol = _TOLERANCES.get(wanted.dtype, _NARROWER)
+            # A Python float is most often the item of a float32 tensor.
+            precision = torch.float32 if isinstance(expected, float) else wanted.dtype
+            rtol, atol = _TOLERANCES.get(precision, _NARROWER)
             got, wanted = got.double(), wanted.double()
             atol *= max(1.0, _largest_finite(wanted))
             rtol = rtol if self._rtol is None else self._rtol

@@ -107,6 +107,11 @@ def test_a_stale_key_of_dynamic_axes_is_reported():
         export(nn.ReLU(), X, dynamic_axes={"inptu": [0]})
 
 
+def test_an_output_axis_that_stays_static_is_reported():
+    with pytest.warns(opweave.ExportWarning, match="output 'y' is fixed at 3"):
+        export(nn.ReLU(), X, output_names=["y"], dynamic_axes={"y": {0: "batch"}})
+
+
 @both_front_ends
 def test_one_tensor_for_two_inputs(dynamo):
     model = Fn(lambda a, b: a - 2 * b)

@@ -73,6 +73,24 @@ def early_returns(x):
     return x, -2
 
 
+def writes_or_rebinds(x):
+    y = torch.zeros(4)
+    for row in range(x.size(0)):
+        if x[row, 0] > 0:
+            y += x[row]
+        else:
+            y = y * 2
+    return y
+
+
+def list_filled_by_index(x):
+    with torch.no_grad():
+        rows = [torch.zeros(4)] * x.size(0)
+    for row in range(1, x.size(0)):
+        rows[row] = x[row]
+    return torch.stack(rows)
+
+
 def growing_tensor(x):
     y = x[:1]
     for row in range(1, x.size(0), 2):
@@ -152,6 +170,8 @@ def layers(x):
         writes_in_a_loop,
         break_and_continue,
         early_returns,
+        writes_or_rebinds,
+        list_filled_by_index,
         growing_tensor,
         list_methods,
         list_as_output,
@@ -257,6 +277,14 @@ def write_to_an_item_of_a_sequence(x):
     return torch.stack(rows)
 
 
+def write_through_a_carried_alias(x):
+    shared, carried = x * 1, x * 2
+    for _ in range(x.size(0)):
+        carried.add_(1)
+        carried = shared
+    return shared
+
+
 def dtype_by_branch(x):
     return x.double() if x.sum() > 0 else x
 
@@ -276,6 +304,7 @@ def always_raises(x):
     [
         (write_through_a_choice, "share"),
         (write_to_an_item_of_a_sequence, "share"),
+        (write_through_a_carried_alias, "share"),
         (dtype_by_branch, "float64"),
         (key_by_branch, "'a'"),
         (always_raises, "needs a batch"),

@@ -64,6 +64,14 @@ def test_writes_through_reshapes_follow_the_trace():
         export(forward)
 
 
+def test_an_axis_that_the_trace_squeezed_is_removed():
+    def forward(x):
+        largest = x[x[:, 0] == x[:, 0].max()]
+        return largest.squeeze(0), (largest * 2).squeeze_(), x[:, None].squeeze((1, 2))
+
+    export(forward, axes={}, verify=True)
+
+
 def test_tracing_leaves_the_model_and_the_example_as_they_were():
     model, x = nn.Sequential(nn.ReLU(inplace=True), nn.BatchNorm1d(4)), X.clone()
     with pytest.warns(opweave.ExportWarning, match="running_mean"):

@@ -23,6 +23,7 @@ from opweave._source import Intermediate, Sample, Source, Walk
 if TYPE_CHECKING:
     from opweave._core import Argument
 
+_WITHOUT_VALUE = ("prim::Uninitialized", "prim::Enter", "prim::Exit")
 _NUMBER_KINDS = {bool: Kind.boolean, int: Kind.integer, float: Kind.floating}
 
 
@@ -135,10 +136,7 @@ class _TorchScriptSource(Source):
         names, copies = [], []
         for node in list(graph.nodes()):
             for value in node.outputs():
-                if (
-                    isinstance(value.type(), torch.TensorType)
-                    and node.kind() != "prim::Uninitialized"
-                ):
+                if isinstance(value.type(), torch.TensorType) and node.kind() not in _WITHOUT_VALUE:
                     names.append((variable_name(value), variable_name(node.outputsAt(0))))
                     copies.append(value)
         none = graph.insertConstant(None)

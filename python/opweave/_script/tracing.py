@@ -134,7 +134,7 @@ def pass_on_warnings(record: Trace) -> None:
 
 
 def _steps(record: Trace) -> Iterator[tuple[Any, torch._C.Node]]:
-    """Each op with what is constant about it."""
+    """Each op with its constants and the ranks of its results."""
 
     def constant(value: torch._C.Value) -> Any:
         node = value.node()
@@ -149,10 +149,9 @@ def _steps(record: Trace) -> Iterator[tuple[Any, torch._C.Node]]:
 
     for node in record.function.graph.nodes():
         if node.kind() not in ("prim::Constant", "prim::ListConstruct"):
-            yield (
-                (node.kind(), node.outputsSize(), [constant(each) for each in node.inputs()]),
-                node,
-            )
+            types = [each.type() for each in node.outputs()]
+            ranks = [each.dim() for each in types if isinstance(each, torch.TensorType)]
+            yield (node.kind(), ranks, [constant(each) for each in node.inputs()]), node
 
 
 def warn_of_frozen_sizes(model: torch.nn.Module, record: Trace, others: Sequence[Sample]) -> None:

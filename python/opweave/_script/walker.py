@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import torch
+from torch.utils import _pytree as pytree
 
 from opweave import _core
 from opweave._autograd import not_inlined
@@ -323,6 +324,23 @@ class ScriptWalker:
     def _add_to_list(self, node: torch._C.Node) -> None:
         self._add_call(node, "prim::tolist", self._arguments([node.inputsAt(0)]))
 
+    def _add_squeeze(self, node: torch._C.Node) -> None:
+        tensor, *dims = self._arguments(node.inputs())
+        sizes = cast(Any, node.inputsAt(0).type()).sizes() or []
+        asked = pytree.tree_leaves(dims) if dims else range(len(sizes))
+        known = sizes and all(type(dim) is int for dim in asked)
+        removed = sorted({dim % len(sizes) for dim in asked if sizes[dim] == 1}) if known else []
+        if removed:
+            self._add_call(node, node.kind().replace("aten", "prim"), [tensor, list(removed)])
+        else:
+            self._add_op(node, node.kind())
+
+    def _add_context(self, node: torch._C.Node) -> None:
+        manager = str(node.input().type())
+        if ".autograd.grad_mode." not in manager:
+            raise self._refusal(f"a with statement uses {manager.rpartition('.')[2]}")
+        self._values[node.output()] = None
+
     def _add_cast(self, node: torch._C.Node) -> None:
         value = self._values[node.inputsAt(0)]
         if isinstance(value, _core.Variable) and node.output().type().kind() != "OptionalType":
@@ -442,6 +460,10 @@ class ScriptWalker:
 
 
 _SPECIAL: dict[str, Callable[[ScriptWalker, Any], None]] = {
+    "aten::squeeze": ScriptWalker._add_squeeze,
+    "aten::squeeze_": ScriptWalker._add_squeeze,
+    "prim::Enter": ScriptWalker._add_context,
+    "prim::Exit": ScriptWalker._add_context,
     "prim::Constant": ScriptWalker._add_constant,
     "prim::CreateObject": ScriptWalker._add_object,
     "prim::GetAttr": ScriptWalker._add_get_attribute,
