@@ -109,7 +109,7 @@ def assert_matches(model, *args, rtol=1e-4, atol=1e-5, session=None):
 
 
 def check(model, *args, dynamic=None, others=(), opsets=(None,), flags=(), **tolerances):
-    """Compare with eager at each opset, on `args` and on each of `others`; return the last model."""
+    """Compare with eager at each opset, on `args` and on `others`; return the last model."""
     save(model, *args, dynamic=dynamic)
     for opset in opsets:
         proto = convert(*flags, *(["--opset", opset] if opset else []))

@@ -31,7 +31,7 @@ Slot plain(Interpreter& interpreter, const Slot& slot, Use use) {
   if (is(slot, Object::Kind::optional))
     throw Declined("a value is None on some paths only", "test it with 'is None' first");
   if (contents.dynamic == nullptr) return plain(interpreter, Slot::of_list(contents.items), use);
-  const Slot held{.tensor = contents.dynamic};
+  Slot held{.tensor = contents.dynamic};
   if (contents.dynamic->view->value.kind() == Value::Kind::sequence || use == Use::data ||
       is_opaque(interpreter, held))
     return held;

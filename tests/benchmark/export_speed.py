@@ -121,11 +121,14 @@ def measure_weights():
         for _ in range(5)
     ]
     # A child's peak starts from its parent's size, so a small parent measures it.
-    script = "import os, sys; print(os.wait4(os.spawnvp(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
+    script = (
+        "import os, sys; child = os.spawnvp(os.P_NOWAIT, sys.argv[1], sys.argv[1:]);"
+        "print(os.wait4(child, 0)[2].ru_maxrss)"
+    )
     peak = int(run(sys.executable, "-S", "-c", script, *convert).split()[-1]) / 1024
     ratio = statistics.median(ours / copy for ours, copy in pairs)
     size = os.path.getsize("large.pt2") / 1e9
-    return f"A Llama of {size:.1f} GB converts in {ratio:.2f} times the time of `cp`, with a peak of {peak:.0f} MB."
+    return f"A {size:.1f} GB Llama takes {ratio:.2f} times as long as `cp`, and {peak:.0f} MB."
 
 
 def table(results):
@@ -146,9 +149,10 @@ def chart(results):
     ratios = {name: peer / own for name, ((peer, own), *_) in results.items()}
     scale = 420 / max(ratios.values())
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="620" height="{50 + 30 * len(ratios)}" font-family="sans-serif" font-size="14">',
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="620" height="{50 + 30 * len(ratios)}"',
+        ' font-family="sans-serif" font-size="14">',
         '<rect width="100%" height="100%" fill="#fff"/>',
-        '<text x="10" y="24" font-weight="bold">Times faster than torch.onnx.export, from a saved program</text>',
+        '<text x="10" y="24" font-weight="bold">Times faster from a saved program</text>',
     ]
     for row, (name, ratio) in enumerate(ratios.items()):
         y, width = 40 + 30 * row, round(ratio * scale)
@@ -171,7 +175,7 @@ def main():
             name: measure(model.eval(), args, shapes, runs)
             for name, model, args, shapes in subjects()
         }
-        method = f"Each export from Python was timed {'once' if runs == 1 else f'{runs} times'}, and the command 7 times."
+        method = f"Runs of each export from Python: {runs}. Runs of the command: 7."
         figures = f"{table(results)}\n\n{method}\n\n{measure_weights()}"
     print(figures)
     page = DOCS / "performance.md"

@@ -32,7 +32,8 @@ def test_a_pattern_fuses_only_where_it_matches(model, expected):
 
 def test_a_pattern_binds_constants_and_minds_defaults():
     save(lambda x: ((x + 0.25).rsqrt(), torch.add(x, 0.25, alpha=2).rsqrt(), (x + x).rsqrt()), X)
-    row = "{match: 'rsqrt(x + eps)', when: {eps: {constant: true}}, node: com.acme::R, attributes: {eps: $eps}}"
+    row = "{match: 'rsqrt(x + eps)', when: {eps: {constant: true}},"
+    row += " node: com.acme::R, attributes: {eps: $eps}}"
     model = convert("--plugin", write_plugin(f"patterns: [{row}]"))
     assert [attributes(node) for node in model.graph.node if node.domain] == [{"eps": 0.25}]
 

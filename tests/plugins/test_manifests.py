@@ -130,8 +130,8 @@ def test_line_ends_marks_comments_and_anchors_change_nothing():
     folder = write_plugin(SWISH + "ops: [{op: acme::swish, formula: 'x * sigmoid(x * beta)'}]")
     clean = convert("--plugin", folder)
     folder = write_plugin(
-        SWISH
-        + "\n# a comment\nops:\n  - &row {op: acme::swish, until: 8, formula: 'x * sigmoid(x * beta)'}\n"
+        SWISH + "\n# a comment\nops:\n"
+        "  - &row {op: acme::swish, until: 8, formula: 'x * sigmoid(x * beta)'}\n"
         "  - {<<: *row, until: 26}  # another\n\n"
     )
     path = folder / "plugin.yaml"
