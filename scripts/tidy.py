@@ -16,7 +16,11 @@ ROOT = Path(__file__).resolve().parent.parent
 PREFIX = Path(sys.prefix)
 INCLUDE = re.compile(r'^#include [<"]([^>"]+)', re.MULTILINE)
 # For what the build does not compile: examples, the template, fuzzers and fixtures.
-STANDALONE = [f"-I{ROOT}", f"-I{ROOT}/sdk/include", f"-isystem{PREFIX}/include/onnxruntime"]
+STANDALONE = [
+    f"-I{ROOT}",
+    f"-I{ROOT}/sdk/include",
+    f"-isystem{PREFIX}/include/onnxruntime/core/session",
+]
 
 
 def compiler_flags(build: Path) -> dict[Path, list[str]]:

@@ -79,7 +79,7 @@ class SizeParser::Reading {
   static std::optional<Size> integer(std::string_view digits) {
     int64_t value = 0;
     const char* end = digits.data() + digits.size();
-    const auto [stop, error] = std::from_chars(digits.data(), end, value);
+    const auto [stop, error] = std::from_chars(end - digits.size(), end, value);
     if (error != std::errc() || stop != end) return std::nullopt;
     return value;
   }

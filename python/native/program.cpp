@@ -110,7 +110,7 @@ void bind_data(nb::module_& module) {
 }
 
 void bind_graph(nb::module_& module) {
-  nb::class_<VariableHandle>(module, "Variable");
+  const nb::class_<VariableHandle> variable(module, "Variable");
   nb::class_<Graph>(module, "Graph")
       .def(nb::init<>())
       .def(
