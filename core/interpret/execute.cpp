@@ -255,7 +255,10 @@ class Execution {
     }
     // Such an op returns its very argument.
     if (effects_ != nullptr && effects_->aliases_if == "unchanged") return {.tensor = parent};
-    const Row* inverse = effects_ != nullptr && effects_->inverse ? effects_ : nullptr;
+    // A view that failed is not what its inverse expects; a write must take it again, and fail too.
+    const bool has_inverse =
+        effects_ != nullptr && effects_->inverse && step().outcome != Step::Outcome::failed;
+    const Row* inverse = has_inverse ? effects_ : nullptr;
     return {.tensor = interpreter_.memory.add_view(
                 *parent, {call_, *aliased, item, position, inverse}, result, recorded)};
   }

@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 import torch
-from kit import check, op_types
+from kit import check, op_types, refusal, save
 
 OTHERS = [(torch.randn(7, 4, 5),), (torch.randn(5, 4, 5),)]
 BOUNDS = [(None, 2), (1, None), (-3, -1), (1, -1), (-4, 3), (3, 1), (-99, 99), (2, 99)]
@@ -96,3 +96,15 @@ def test_a_write_through_a_slice_is_compact(place, most):
 
     x = torch.randn(4, 5)
     assert len(op_types(check(write, x, torch.randn_like(x[place])))) <= most
+
+
+def test_a_write_through_a_view_that_fails_is_refused():
+    def write(x):
+        y = x + 0
+        # Eager changes the shape of y as well, which torch.export does not record.
+        same = torch.nn.functional.dropout(y, training=False).unsqueeze_(0)
+        y[-1] = 2
+        return same
+
+    save(write, torch.ones(4, 3))
+    assert "cannot translate this write" in refusal()
