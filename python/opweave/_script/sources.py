@@ -57,7 +57,7 @@ def script_signature(script: Any) -> inspect.Signature:
 def _class_of(module: torch.nn.Module) -> str:
     if not isinstance(module, torch.jit.ScriptModule):
         return class_name(type(module))
-    mangled = module._c._type().qualified_name()  # type: ignore[union-attr]
+    mangled = module._c._type().qualified_name()
     return re.sub(r"^__torch__\.|___torch_mangle_\d+\.", "", mangled)
 
 
