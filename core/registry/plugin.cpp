@@ -26,6 +26,39 @@ bool is_needed_at_once(std::string_view text) {
   return has("patterns:") || has("modules:") || has("target:") || has("\"*\"") || has("'*'");
 }
 
+// Cuts a list of rows into documents that each parse alone and keep their line numbers. Rows stay
+// together from an anchor to its last alias. A file of any other form stays whole.
+std::vector<std::string> cut_into_rows(const std::string& text) {
+  constexpr size_t largest_cut = 64 << 10;
+  const size_t key = text.starts_with("ops:\n") ? 0 : text.find("\nops:\n");
+  if (key == std::string::npos || text.size() > largest_cut || is_needed_at_once(text))
+    return {text};
+  const size_t first = text.find('\n', key + 1);
+  for (size_t at = first; at != std::string::npos && at + 1 < text.size();
+       at = text.find('\n', at + 1)) {
+    if (std::string_view(" #\n").find(text[at + 1]) == std::string_view::npos) return {text};
+  }
+  std::vector<std::string> parts;
+  size_t start = 0;
+  size_t joined_until = 0;
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '&') {
+      const auto end = std::find_if_not(text.begin() + at + 1, text.end(), is_name_character);
+      const size_t alias = text.rfind("*" + std::string(text.begin() + at + 1, end));
+      if (alias != std::string::npos && end != text.begin() + at + 1)
+        joined_until = std::max(joined_until, alias);
+    }
+    const bool starts_row = at >= first && at > joined_until && text.compare(at, 5, "\n  - ") == 0;
+    if (!starts_row && at + 1 < text.size()) continue;
+    const size_t end = starts_row ? at : text.size();
+    const auto lines = static_cast<size_t>(std::count(text.begin(), text.begin() + start, '\n'));
+    parts.push_back((start == 0 ? "" : "ops:" + std::string(lines, '\n')) +
+                    text.substr(start, end - start));
+    start = end;
+  }
+  return parts;
+}
+
 }  // namespace
 
 std::string read_text_file(const fs::path& path) {
@@ -78,8 +111,10 @@ void Plugin::include(const std::string& pattern, const Place& place) {
   if (names.empty()) problems_.push_back({place, "no file matches '" + pattern + "'"});
   for (const std::string& name : names) {
     if (name == manifest_file || std::ranges::count(files_, name, &File::name) > 0) continue;
-    File& file = files_.emplace_back(name, read_text_file(folder_ / name));
-    if (is_needed_at_once(file.text)) parse(file);
+    for (std::string& text : cut_into_rows(read_text_file(folder_ / name))) {
+      File& file = files_.emplace_back(name, std::move(text));
+      if (is_needed_at_once(file.text)) parse(file);
+    }
   }
 }
 
