@@ -28,6 +28,7 @@ signatures:
   - "prim::log(Scalar a, Scalar? base=None) -> float"
   - "prim::round(Scalar a) -> float"
   - "prim::size(Tensor a) -> int[]"
+  - "prim::squeezable(Tensor(a) self, int[]? dim) -> Tensor(a)"
   - "prim::squeeze(Tensor(a) self, int[] axes) -> Tensor(a)"
   - "prim::squeeze_(Tensor(a!) self, int[] axes) -> Tensor(a!)"
   - "prim::tensor(Any data, ScalarType? dtype, Any device, bool requires_grad) -> Tensor"

@@ -59,7 +59,8 @@ def runnable_dtypes(schema: onnx.defs.OpSchema) -> set[str]:
     for kernel in kernels_of(schema):
         types = kernel.type_constraints.get(variable)
         found |= accepted if types is None else dtypes_among(types)
-    if not found and (schema.has_function or schema.has_context_dependent_function):
+    body = ("has_function", "has_context_dependent_function")  # absent from the type stubs
+    if not found and any(getattr(schema, name) for name in body):
         found = {"float32"}  # the runtime inlines the op's body
     if "float32" in found:
         found.add("float16")  # the runtime adds the casts

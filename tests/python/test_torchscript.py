@@ -314,3 +314,19 @@ def test_what_has_no_onnx_form_is_refused_with_its_line(function, reason):
     with pytest.raises(opweave.ConversionError, match=reason) as caught:
         export(function)
     assert "test_torchscript.py:" in str(caught.value)
+
+
+def squeezes_a_static_axis(x):
+    y = x[:, :1] + 1
+    y.squeeze(1).add_(1)
+    return y.squeeze_(1)
+
+
+def squeezes_every_axis(x):
+    return x[:, :1].squeeze()
+
+
+def test_squeeze_is_refused_where_the_rank_would_depend_on_a_size():
+    check(squeezes_a_static_axis)
+    with pytest.raises(opweave.ConversionError, match="rank that depends on a dynamic size"):
+        export(squeezes_every_axis)

@@ -332,8 +332,13 @@ class ScriptWalker:
         removed = sorted({dim % len(sizes) for dim in asked if sizes[dim] == 1}) if known else []
         if removed:
             self._add_call(node, node.kind().replace("aten", "prim"), [tensor, list(removed)])
-        else:
-            self._add_op(node, node.kind())
+            return
+        given = node.inputsAt(0)
+        if not sizes:
+            checked = [tensor, dims[0] if dims else None]
+            self._values[given] = self.emit("prim::squeezable", checked, self._name(given))
+        self._add_op(node, node.kind())
+        self._values[given] = tensor
 
     def _add_context(self, node: torch._C.Node) -> None:
         manager = str(node.input().type())
