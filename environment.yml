@@ -30,6 +30,7 @@ dependencies:
   - pytorch=2.13=cpu*
   - torchvision=*=cpu*
   - onnxruntime=*=*cpu*
+  - onnxruntime-cpp=*=*cpu*  # headers, for the custom-op example
   - timm
   - transformers
   - pytest
@@ -39,6 +40,7 @@ dependencies:
   # Linters
   - clang-format=22.1
   - clang-tools=22.1
+  - clang-22=22.1  # the headers that clang-tidy needs
   - ruff
   - mypy
   - types-pyyaml
