@@ -17,7 +17,8 @@ from opweave._capture import class_name, state_kept
 from opweave._core import InputRole, Kind, OutputRole
 from opweave._fx import output_names
 from opweave._script import tracing
-from opweave._script.walker import ModuleValue, ScriptWalker, variable_name
+from opweave._script.attributes import ModuleValue
+from opweave._script.walker import ScriptWalker, variable_name
 from opweave._source import Intermediate, Sample, Source, Walk
 
 if TYPE_CHECKING:
@@ -87,7 +88,7 @@ class _TorchScriptSource(Source):
             value = self.example.leaves[leaf]
             if isinstance(value, torch.Tensor):
                 shape = [self._size(walk.program, leaf, axis) for axis in range(value.ndim)]
-                variables[leaf] = walker.add_tensor(name, value, shape)
+                variables[leaf] = walker.writer.add_tensor(name, value, shape)
             else:
                 size = (
                     walk.program.sizes.symbol(name, True, None, None, None)
@@ -179,15 +180,15 @@ class ScriptSource(_TorchScriptSource):
             strict=True,
         )
         inputs: list[Any] = [
-            walker.lift(formal.name, value, formal.type) for formal, value in given
+            walker.writer.lift(formal.name, value, formal.type) for formal, value in given
         ]
         if isinstance(self._script, torch.nn.Module):
             inputs.insert(0, ModuleValue(self._script._c, ""))
         for output in walker.run(self._script.inlined_graph, inputs):
             walk.program.add_output(
-                walker.emit("prim::Output", [output], "output"), OutputRole.user, ""
+                walker.writer.emit("prim::Output", [output], "output"), OutputRole.user, ""
             )
-        walker.add_new_state()
+        walker.attributes.add_new_state()
 
 
 class TraceSource(_TorchScriptSource):
@@ -221,18 +222,21 @@ class TraceSource(_TorchScriptSource):
         for weight, value in zip(record.weights, list(graph.inputs())[len(inputs) :], strict=False):
             used = value.uses() or weight.name in record.assigned
             inputs.append(
-                walker.add_weight(weight.name, weight.tensor, weight.role) if used else None
+                walker.writer.add_weight(weight.name, weight.tensor, weight.role) if used else None
             )
         if isinstance(self._script, torch.nn.Module):
             inputs.insert(0, ModuleValue(self._script._c, "", holds_model=True))
         (returned,) = walker.run(graph, inputs)
         tensors = (
-            walker.emit("prim::__getitem__", [returned, i], "output") for i in itertools.count()
+            walker.writer.emit("prim::__getitem__", [returned, i], "output")
+            for i in itertools.count()
         )
         assert record.result is not None
         for leaf, name in zip(record.result_leaves, output_names(record.result), strict=True):
-            output = next(tensors) if isinstance(leaf, torch.Tensor) else walker.lift(name, leaf)
+            output = (
+                next(tensors) if isinstance(leaf, torch.Tensor) else walker.writer.lift(name, leaf)
+            )
             walk.program.add_output(output, OutputRole.user, name)
         for name in record.assigned:
             walk.program.add_output(next(tensors), OutputRole.new_state, name)
-        walker.add_new_state()
+        walker.attributes.add_new_state()

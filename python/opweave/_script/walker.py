@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
-import enum
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
@@ -12,14 +10,13 @@ from torch.utils import _pytree as pytree
 
 from opweave import _core
 from opweave._autograd import not_inlined
-from opweave._core import InputRole, Kind, OutputRole
+from opweave._core import Kind
 from opweave._dtypes import element_type
-from opweave._fx import literal
 from opweave._script import builtins
-from opweave._script.locations import ModuleStacks, stack_trace
+from opweave._script.attributes import Attributes, ModuleValue
 from opweave._script.registered import registered_symbolic
+from opweave._script.writer import ProgramWriter
 from opweave._source import Walk
-from opweave.errors import CaptureError, warn
 
 if TYPE_CHECKING:
     from opweave._core import Argument
@@ -39,30 +36,9 @@ _SIZE_ARITHMETIC = {
 _TO_NUMBER = ("aten::Int", "aten::IntImplicit", "aten::ScalarImplicit")
 
 
-@dataclasses.dataclass(frozen=True)
-class ModuleValue:
-    """A module of the model. It is known while walking, and never reaches the core."""
-
-    module: Any
-    path: str
-    # It only wraps the model, so it adds nothing to the paths.
-    holds_model: bool = False
-
-    def child(self, module: Any, name: str) -> ModuleValue:
-        return ModuleValue(module, "" if self.holds_model else f"{self.path}{name}.")
-
-
 def variable_name(value: torch._C.Value) -> str:
     name = value.debugName()
     return f"{value.node().kind().partition('::')[2]}_{name}" if name.isdigit() else name
-
-
-def _is_parameter(module: Any, name: str) -> bool:
-    return bool(torch._C.ParameterDict(module).contains(name))  # type: ignore[attr-defined]
-
-
-def _is_buffer(module: Any, name: str) -> bool:
-    return bool(torch._C.BufferDict(module).contains(name))  # type: ignore[attr-defined]
 
 
 def _calls_op(node: torch._C.Node) -> bool:
@@ -93,100 +69,32 @@ class ScriptWalker:
         inline_autograd: bool,
         trusts: Callable[[list[int], list[int]], bool],
     ) -> None:
+        self.writer = ProgramWriter(walk, classes)
+        self.attributes = Attributes(self.writer)
         self._trusts = trusts
         self._walk = walk
         self._program = walk.program
-        self._graph = walk.program.graph
-        self._stacks = ModuleStacks(classes)
         self._inline_autograd = inline_autograd
         self._values: dict[torch._C.Value, Argument | ModuleValue] = {}
         self._sizes: dict[torch._C.Value, Argument] = {}
-        self._attributes: dict[tuple[Any, str], Argument] = {}
-        self._weights: dict[int, tuple[Argument, torch.Tensor]] = {}
-        self._assigned_names: set[str] = set()
-        self._assigned: dict[str, tuple[Argument, Any, str]] = {}
         self._signatures: dict[str, None] = {}
-        self._origin: torch._C.Node | None = None
         self._prefix = ""
-
-    # The model's boundary.
-
-    def add_tensor(self, name: str, tensor: torch.Tensor, shape: Sequence[Any]) -> Argument:
-        """`shape` is the tensor's, with the core's sizes for its dynamic axes."""
-        strides: list[Any] = list(tensor.stride())
-        if not all(isinstance(size, int) for size in shape):
-            step: Any = 1
-            for axis in reversed(tensor.dim_order()):
-                strides[axis], step = step, self._program.sizes.multiply(step, shape[axis])
-        return self._program.add_tensor(name, element_type(tensor.dtype), shape, strides, 0, "cpu")
-
-    def add_weight(self, name: str, tensor: torch.Tensor, role: InputRole) -> Argument:
-        if id(tensor) not in self._weights:
-            data = self._walk.weights.data(name, tensor, role)
-            variable = self.add_tensor(name, tensor, tensor.shape)
-            self._program.add_input(variable, role, name, data)
-            self._weights[id(tensor)] = variable, tensor
-        return self._weights[id(tensor)][0]
-
-    def lift(self, name: str, value: Any, kind: Any = None) -> Argument:
-        """A Python value, which may hold variables, as the core sees it. `kind` is its JIT type."""
-        if isinstance(value, _core.Variable):
-            return value
-        if isinstance(value, torch.Tensor):
-            return self.add_weight(name, value, InputRole.constant)
-        if isinstance(value, enum.Enum):
-            return self.lift(name, value.value)
-        if isinstance(value, dict):
-            pairs = [self.lift(f"{name}.{k}", each) for k, v in value.items() for each in (k, v)]
-            return self.emit("prim::DictConstruct", pairs, name)
-        if isinstance(value, list | tuple):
-            items = [self.lift(f"{name}.{index}", item) for index, item in enumerate(value)]
-            kind = kind.getElementType() if kind and kind.kind() == "OptionalType" else kind
-            is_list = kind.kind() == "ListType" if kind else isinstance(value, list)
-            return self.emit(f"prim::{'List' if is_list else 'Tuple'}Construct", items, name)
-        if isinstance(value, torch.ScriptObject | torch.ScriptModule):
-            raise CaptureError(
-                f"'{name}' is a TorchScript object, such as the packed weights of a quantised "
-                "layer, whose contents cannot be read\n"
-                "  help: export the float model, or quantise with torchao's pt2e and dynamo=True"
-            )
-        return literal(value)
-
-    def emit(self, op: str, arguments: list[Argument], name: str) -> Argument:
-        result = self._program.add_variable(name, Kind.unknown)
-        self._add_node(op, arguments, None, [result], name)
-        return result
 
     def run(self, graph: Block, inputs: Sequence[Argument | ModuleValue]) -> list[Argument]:
         """Returns the outputs."""
         if any(isinstance(each, ModuleValue) for each in inputs):
-            self._assigned_names = {n.s("name") for n in graph.findAllNodes("prim::SetAttr")}
+            self.attributes.find_assignments(graph)
         self._values.update(zip(graph.inputs(), inputs, strict=True))
         self._add_nodes(graph)
-        self._origin = next(graph.outputs()).node()
+        self.writer.origin = next(graph.outputs()).node()
         self._program.signatures = list(self._signatures)
         return self._arguments(graph.outputs())
-
-    def add_new_state(self) -> None:
-        """Outputs for the buffers that the model assigns to."""
-        for path, (cell, module, name) in self._assigned.items():
-            if _is_buffer(module, name):
-                value = self.emit("prim::__getitem__", [cell, 0], path)
-                self._program.add_output(value, OutputRole.new_state, path)
-            else:
-                warn(f"the model assigns to its attribute '{path}', which is not kept between runs")
-
-    # Nodes.
 
     def _arguments(self, values: Any) -> list[Argument]:
         arguments = [self._values[value] for value in values]
         if any(isinstance(each, ModuleValue) for each in arguments):
-            raise self._refusal("a module is used as a value, or is chosen at run time")
+            raise self.writer.refusal("a module is used as a value, or is chosen at run time")
         return arguments  # type: ignore[return-value]
-
-    def _refusal(self, problem: str) -> CaptureError:
-        trace = stack_trace(self._origin.sourceRange()) if self._origin else ""
-        return CaptureError(f"{problem} ({_core.source_location(trace)}), which has no ONNX form")
 
     def _name(self, value: torch._C.Value) -> str:
         return self._prefix + variable_name(value)
@@ -211,20 +119,6 @@ class ScriptWalker:
         self._values[value] = variable
         return variable
 
-    def _add_node(
-        self,
-        op: str,
-        arguments: list[Argument],
-        keywords: list[str] | None,
-        results: list[Argument],
-        name: str,
-    ) -> None:
-        origin = self._origin
-        trace = stack_trace(origin.sourceRange()) if origin else ""
-        modules = self._stacks.of(origin) if origin else ""
-        keywords = keywords or [""] * len(arguments)
-        self._graph.add_node(op, arguments, keywords, results, name, trace, modules)
-
     def _add_call(
         self,
         node: torch._C.Node,
@@ -236,12 +130,14 @@ class ScriptWalker:
     ) -> None:
         outputs = list(node.outputs())
         results = [self._define(value, typed=typed) for value in outputs]
-        self._origin = node
-        self._add_node(op, arguments, keywords, results, self._name(outputs[0]) if outputs else "")
+        self.writer.origin = node
+        self.writer.add_node(
+            op, arguments, keywords, results, self._name(outputs[0]) if outputs else ""
+        )
 
     def _add_nodes(self, block: Block) -> None:
         for node in block.nodes():
-            self._origin, kind = node, node.kind()
+            self.writer.origin, kind = node, node.kind()
             special = _SPECIAL.get(kind)
             if special is not None:
                 special(self, node)
@@ -266,13 +162,15 @@ class ScriptWalker:
             for output in node.outputs() if not callee.op.startswith("prim::") else ():
                 if isinstance(output.type(), torch.ListType):
                     given = [*self._arguments([output]), *arguments[:1]]
-                    self._values[output] = self.emit("prim::list", given, self._name(output))
+                    self._values[output] = self.writer.emit("prim::list", given, self._name(output))
             return
         # How many pieces there are is known here, even where sizes do not tell.
         pieces = self._values[node.output()] = [
             self._define(v, typed=typed) for v in unpack.outputs()
         ]
-        self._add_node(callee.op, arguments, callee.keywords, [pieces], self._name(node.output()))
+        self.writer.add_node(
+            callee.op, arguments, callee.keywords, [pieces], self._name(node.output())
+        )
 
     def _add_size_arithmetic(self, node: torch._C.Node, kind: str) -> bool:
         if kind in _TO_NUMBER and node.input() in self._sizes:
@@ -287,7 +185,7 @@ class ScriptWalker:
         if operands[2:] not in ([], [1]):  # alpha
             return False
         name = self._name(node.output())
-        size = self.emit(f"operator::{_SIZE_ARITHMETIC[kind]}", operands[:2], f"{name}_size")  # type: ignore[arg-type]
+        size = self.writer.emit(f"operator::{_SIZE_ARITHMETIC[kind]}", operands[:2], f"{name}_size")  # type: ignore[arg-type]
         self._add_size(node, size)
         return True
 
@@ -305,11 +203,8 @@ class ScriptWalker:
     def _add_constant(self, node: torch._C.Node) -> None:
         value = node.output()
         known = None if value.type().kind() == "FunctionType" else value.toIValue()
-        # By this name the core knows a literal, which is made anew on each call, from state.
-        name = (
-            f"lifted_tensor_{len(self._weights)}" if torch.is_tensor(known) else self._name(value)
-        )
-        self._values[value] = self.lift(name, known, value.type())
+        name = self.writer.literal_name() if torch.is_tensor(known) else self._name(value)
+        self._values[value] = self.writer.lift(name, known, value.type())
 
     def _add_list(self, node: torch._C.Node) -> None:
         items = self._arguments(node.inputs())
@@ -336,14 +231,14 @@ class ScriptWalker:
         given = node.inputsAt(0)
         if not sizes:
             checked = [tensor, dims[0] if dims else None]
-            self._values[given] = self.emit("prim::squeezable", checked, self._name(given))
+            self._values[given] = self.writer.emit("prim::squeezable", checked, self._name(given))
         self._add_op(node, node.kind())
         self._values[given] = tensor
 
     def _add_context(self, node: torch._C.Node) -> None:
         manager = str(node.input().type())
         if ".autograd.grad_mode." not in manager:
-            raise self._refusal(f"a with statement uses {manager.rpartition('.')[2]}")
+            raise self.writer.refusal(f"a with statement uses {manager.rpartition('.')[2]}")
         self._values[node.output()] = None
 
     def _add_cast(self, node: torch._C.Node) -> None:
@@ -358,59 +253,35 @@ class ScriptWalker:
         self._add_call(node, "prim::isinstance", [*self._arguments(node.inputs()), *kinds])
 
     def _add_control_flow(self, node: torch._C.Node) -> None:
-        arguments, outer = self._arguments(node.inputs()), self._graph
+        arguments, outer = self._arguments(node.inputs()), self.writer.graph
         for block in node.blocks():
-            self._graph = _core.Graph()
+            self.writer.graph = _core.Graph()
             for value in block.inputs():
-                self._graph.add_input(self._define(value))
+                self.writer.graph.add_input(self._define(value))
             self._add_nodes(block)
-            self._origin = node
+            self.writer.origin = node
             for output in self._arguments(block.outputs()):
-                self._graph.add_output(output)
-            arguments.append(self._graph)
-        self._graph = outer
+                self.writer.graph.add_output(output)
+            arguments.append(self.writer.graph)
+        self.writer.graph = outer
         self._add_call(node, node.kind(), arguments)
-
-    # Attributes. One that is ever assigned to lives in a list of one item.
-
-    def _attribute(self, owner: ModuleValue, name: str, kind: Any) -> Argument:
-        if (owner.module, name) not in self._attributes:
-            path, value = f"{owner.path}{name}", owner.module.getattr(name)
-            # Whatever block asks first, the attribute exists from the start of the call.
-            inner, self._graph = self._graph, self._program.graph
-            if _is_parameter(owner.module, name) and value is not None:
-                lifted = self.add_weight(path, value, InputRole.parameter)
-            elif _is_buffer(owner.module, name) and value is not None:
-                lifted = self.add_weight(path, value, InputRole.buffer)
-            else:
-                lifted = self.lift(path, value, kind)
-            if name in self._assigned_names:
-                lifted = self.emit("prim::ListConstruct", [lifted], path)
-            self._attributes[owner.module, name], self._graph = lifted, inner
-        return self._attributes[owner.module, name]
 
     def _add_get_attribute(self, node: torch._C.Node) -> None:
         owner, name, output = self._values[node.input()], node.s("name"), node.output()
-        if not isinstance(owner, ModuleValue):
-            self._add_call(node, "prim::__getitem__", [owner, name])
-        elif isinstance(child := owner.module.getattr(name), torch._C.ScriptModule):
-            self._values[output] = owner.child(child, name)
-        elif name in self._assigned_names:
-            self._add_call(
-                node, "prim::__getitem__", [self._attribute(owner, name, output.type()), 0]
+        if isinstance(owner, ModuleValue):
+            self._values[output] = self.attributes.read(
+                owner, name, output.type(), self._name(output)
             )
         else:
-            self._values[output] = self._attribute(owner, name, output.type())
+            self._add_call(node, "prim::__getitem__", [owner, name])
 
     def _add_set_attribute(self, node: torch._C.Node) -> None:
         owner, name = self._values[node.inputsAt(0)], node.s("name")
         (value,) = self._arguments([node.inputsAt(1)])
-        if not isinstance(owner, ModuleValue):
+        if isinstance(owner, ModuleValue):
+            self.attributes.assign(owner, name, node.inputsAt(1).type(), value)
+        else:
             self._add_call(node, "prim::_set_item", [owner, name, value])
-            return
-        cell = self._attribute(owner, name, node.inputsAt(1).type())
-        self._assigned[f"{owner.path}{name}"] = cell, owner.module, name
-        self._add_call(node, "prim::_set_item", [cell, 0, value])
 
     # Calls of Python and of other graphs.
 
@@ -419,7 +290,9 @@ class ScriptWalker:
         if hasattr(function, "symbolic"):
             self._add_symbolic(node, function)
         elif not node.hasAttribute("Subgraph"):
-            raise self._refusal(f"the Python function {node.pyname()} is called without a script")
+            raise self.writer.refusal(
+                f"the Python function {node.pyname()} is called without a script"
+            )
         elif not self._inline_autograd:
             raise not_inlined(function)
         else:
@@ -444,7 +317,7 @@ class ScriptWalker:
             return
         unpack = output.uses()[0].user
         results = [self._define(value, typed=True) for value in unpack.outputs()]
-        self._add_node(op, arguments, None, results, self._name(output))
+        self.writer.add_node(op, arguments, None, results, self._name(output))
         self._values[output] = results
 
     def _add_inlined(self, node: Any) -> None:
