@@ -3,11 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <future>
 
+#include "core/convert_archive.hpp"
 #include "core/diagnostics/merged_inputs.hpp"
 #include "core/finish/finish.hpp"
 #include "core/interpret/boundary.hpp"
 #include "core/optimize/passes.hpp"
+#include "core/read/archive.hpp"
 
 namespace opweave::core {
 namespace {
@@ -108,10 +111,7 @@ void finish(Conversion& conversion, const Options& options, const Target& target
   settle_versions(model);
 }
 
-}  // namespace
-
-Conversion convert(const torch::Program& program, const Options& options) {
-  Registry registry(options, program.signatures);
+Conversion convert_with(Registry& registry, const torch::Program& program, const Options& options) {
   Conversion conversion;
   try {
     conversion = lower(program, options, registry, choose_opset(options, registry));
@@ -128,6 +128,23 @@ Conversion convert(const torch::Program& program, const Options& options) {
   for (const std::string& message : registry.warnings())
     diagnostics.insert(diagnostics.begin(), warning("faulty-plugin", message));
   return conversion;
+}
+
+}  // namespace
+
+Conversion convert(const torch::Program& program, const Options& options) {
+  Registry registry(options, program.signatures);
+  return convert_with(registry, program, options);
+}
+
+ConvertedArchive convert_archive(const std::filesystem::path& path, const std::string& model,
+                                 const Options& options) {
+  // An archive holds no signatures, so the registry need not wait for it.
+  auto loading =
+      std::async(std::launch::async, [&] { return std::make_unique<Registry>(options); });
+  ConvertedArchive result{.program = read_archive(path, model)};
+  result.conversion = convert_with(*loading.get(), result.program, options);
+  return result;
 }
 
 std::vector<std::string> module_class_patterns(const Options& options) {

@@ -6,13 +6,12 @@
 #include <algorithm>
 #include <chrono>
 #include <csignal>
-#include <thread>
 
 #include "core/cli/commands.hpp"
+#include "core/cli/heap.hpp"
+#include "core/convert_archive.hpp"
 #include "core/diagnostics/error.hpp"
 #include "core/diagnostics/report_files.hpp"
-#include "core/onnx/schema.hpp"
-#include "core/read/archive.hpp"
 #include "core/text/strings.hpp"
 
 namespace opweave::cli {
@@ -127,13 +126,13 @@ std::string fallback_summary(const core::Report& report) {
 
 int convert(ConvertRequest request) {
   const Clock::time_point start = Clock::now();
-  const std::jthread early(core::load_onnx_schemas);
   if (request.output.empty()) request.output = fs::path(request.archive).replace_extension(".onnx");
   check_destinations(request);
-  // Static, so that they are never freed; see `main`.
-  static const core::torch::Program program = core::read_archive(request.archive, request.model);
-  static const core::Conversion conversion = core::convert(program, request.options);
-  const auto& [model, report] = conversion;
+  reserve_heap();
+  // Static, so that it is never freed; see `main`.
+  static const core::ConvertedArchive converted =
+      core::convert_archive(request.archive, request.model, request.options);
+  const auto& [model, report] = converted.conversion;
 
   if (request.mode == ConvertRequest::Mode::explain) explain(report);
   say(stderr, report.format_diagnostics());

@@ -173,8 +173,7 @@ int main(int argc, char** argv) {
   } catch (const std::exception& error) {
     std::fprintf(stderr, "error: %s\n", opweave::core::printable(error.what()).c_str());
   }
-  // Freeing the graphs and ONNX's definitions piece by piece would take longer than converting
-  // does.
+  // Freeing the graphs piece by piece would only take time.
   std::fflush(nullptr);
   std::_Exit(status);
 }

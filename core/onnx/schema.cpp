@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "core/diagnostics/error.hpp"
+#include "core/onnx/definitions.hpp"
 
 namespace opweave::core {
 namespace {
@@ -62,18 +63,19 @@ OnnxSchema::AttributeSpec convert(const onnx::OpSchema::Attribute& attribute) {
   }
 }
 
-OnnxSchema convert(const onnx::OpSchema& definition) {
+OnnxSchema convert(onnx::OpSchema definition) {
+  definition.Finalize();
   OnnxSchema schema;
   schema.op = definition.Name();
   schema.since = definition.SinceVersion();
   schema.is_deprecated = definition.Deprecated();
   schema.min_outputs = static_cast<size_t>(definition.min_output());
-  schema.definition = &definition;
   for (const auto& input : definition.inputs()) schema.inputs.push_back(convert(input));
   for (const auto& output : definition.outputs()) schema.outputs.push_back(convert(output));
   for (const auto& entry : definition.attributes())
     schema.attributes.push_back(convert(entry.second));
   std::ranges::sort(schema.attributes, {}, &OnnxSchema::AttributeSpec::name);
+  schema.definition = std::make_shared<onnx::OpSchema>(std::move(definition));
   return schema;
 }
 
@@ -223,26 +225,26 @@ const OnnxSchema::AttributeSpec* OnnxSchema::attribute(std::string_view name) co
 }
 
 const OnnxSchema* find_onnx_schema(std::string_view op, int opset) {
+  const auto versions = std::ranges::equal_range(onnx_definitions(), op, {}, &OnnxDefinition::op);
+  const auto later = std::ranges::upper_bound(versions, opset, {}, &OnnxDefinition::since);
+  if (later == versions.begin()) return nullptr;
+  const OnnxDefinition* definition = &*std::prev(later);
+
   static std::mutex mutex;
-  static std::map<const onnx::OpSchema*, OnnxSchema> converted;
-  const onnx::OpSchema* definition = onnx::OpSchemaRegistry::Schema(std::string(op), opset, "");
-  if (definition == nullptr) return nullptr;
+  static std::map<const OnnxDefinition*, OnnxSchema> built;
   const std::scoped_lock lock(mutex);
-  auto found = converted.find(definition);
-  if (found == converted.end()) found = converted.emplace(definition, convert(*definition)).first;
+  auto found = built.find(definition);
+  if (found == built.end()) found = built.emplace(definition, convert(definition->make())).first;
   return &found->second;
 }
 
 std::vector<std::string> onnx_op_names() {
   std::vector<std::string> names;
-  for (const onnx::OpSchema& definition : onnx::OpSchemaRegistry::get_all_schemas()) {
-    if (definition.domain().empty()) names.push_back(definition.Name());
+  for (const OnnxDefinition& definition : onnx_definitions()) {
+    if (names.empty() || names.back() != definition.op) names.emplace_back(definition.op);
   }
-  std::ranges::sort(names);
   return names;
 }
-
-void load_onnx_schemas() { onnx::OpSchemaRegistry::Schema("Add", newest_opset, ""); }
 
 std::vector<Type> infer_with_onnx(const OnnxSchema& schema, const Node& node, Model& model) {
   NodeInference inference(node, model);

@@ -64,7 +64,7 @@ struct OnnxSchema {
   std::vector<Formal> outputs;
   std::vector<AttributeSpec> attributes;
   size_t min_outputs = 0;
-  const onnx::OpSchema* definition = nullptr;
+  std::shared_ptr<const onnx::OpSchema> definition;
 
   /// The formal that a node's input or output fills, or null if there are too many.
   const Formal* input(size_t position) const;
@@ -75,8 +75,6 @@ struct OnnxSchema {
 /// The definition in force at `opset`, or null.
 const OnnxSchema* find_onnx_schema(std::string_view op, int opset);
 std::vector<std::string> onnx_op_names();
-/// ONNX builds all its definitions on first use. A program may have another thread do that early.
-void load_onnx_schemas();
 
 /// The types that ONNX's own inference gives a node's outputs. Sizes that it loses become new
 /// symbols. Throws Declined if the node is invalid.
