@@ -3,9 +3,6 @@
 set(rows_of_aten ${PROJECT_SOURCE_DIR}/opsets/aten)
 file(GLOB rows_of_onnx_compat CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/opsets/onnx)
 
-# The same flags in every preset, so that they share these objects through ccache.
-set(CMAKE_CXX_FLAGS_RELEASE -O0)
-
 file(GLOB manifests CONFIGURE_DEPENDS */plugin.yaml targets/*/plugin.yaml)
 foreach(manifest IN LISTS manifests)
   cmake_path(GET manifest PARENT_PATH folder)

@@ -1,8 +1,5 @@
 find_package(doctest CONFIG REQUIRED)
 
-# The same flags in every preset, so that they share these objects through ccache.
-set(CMAKE_CXX_FLAGS_RELEASE -O0)
-
 file(GLOB sources CONFIGURE_DEPENDS core/*.cpp)
 add_executable(core_tests ${sources})
 target_link_libraries(core_tests PRIVATE opweave_core doctest::doctest)
