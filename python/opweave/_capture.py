@@ -14,6 +14,7 @@ import torch
 from torch.onnx._internal.exporter import _flags
 
 from opweave._autograd import symbolic_functions_kept
+from opweave._batch_norm import quick_batch_norms
 from opweave._patching import patched
 from opweave._recurrent import recurrent_layers_of_any_length
 from opweave._source import Sample
@@ -121,6 +122,7 @@ def capture(
         try:
             with contextlib.ExitStack() as stack:
                 stack.enter_context(recurrent_layers_of_any_length())
+                stack.enter_context(quick_batch_norms())
                 if has_dynamic_ones:
                     stack.enter_context(_config.patch(backed_size_oblivious=True))  # type: ignore[attr-defined]
                 if not strict:

@@ -132,6 +132,23 @@ def test_recurrent_layers_keep_a_dynamic_length(layer):
     assert_matches(layer, torch.randn(7, 3, 4))
 
 
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
+@pytest.mark.parametrize("affine", [True, False])
+def test_batch_norms_are_captured_as_torch_export_captures_them(layout, affine):
+    model = nn.Sequential(nn.BatchNorm2d(3, affine=affine), nn.Flatten()).eval()
+    model[0].running_mean.normal_()
+    x, shapes = torch.randn(2, 3, 4, 5).to(memory_format=layout), ({0: DYNAMIC, 2: DYNAMIC},)
+
+    def recorded(program):
+        nodes = program.graph.nodes
+        values = [(node.target, node.meta["val"]) for node in nodes if node.op == "call_function"]
+        return [str((op, value.dtype, value.shape, value.stride())) for op, value in values]
+
+    ours = export(model, x, "m.onnx", dynamic_shapes=shapes).exported_program
+    assert recorded(ours) == recorded(torch.export.export(model, (x,), dynamic_shapes=shapes))
+    assert_matches(model, torch.randn(3, 3, 6, 5))
+
+
 @both_front_ends
 def test_weights_as_inputs(dynamo):
     model, names = mlp(), ["input", "0.weight", "0.bias", "2.weight", "2.bias"]
