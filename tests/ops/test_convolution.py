@@ -1,6 +1,6 @@
 import pytest
 import torch
-from kit import check, op_types
+from kit import check, op_types, refusal, save
 from torch import nn
 from torch.nn import functional as F
 
@@ -27,6 +27,13 @@ def test_every_argument_at_dynamic_sizes(axes):
         return torch.randn(batch, 4, *[size] * axes), torch.randn(4, 2, *[2] * axes), torch.randn(4)
 
     check(convolve, *sample(2, 7), dynamic=[[0, 2], [], []], others=[sample(3, 7)])
+
+
+def test_transposed_in_16_bits_takes_up_to_four_overlapping_windows():
+    x = torch.randn(1, 2, 5, 5).half()
+    check(nn.ConvTranspose2d(2, 3, 4, 2).half(), x, rtol=2e-3, atol=2e-3)
+    save(nn.ConvTranspose2d(2, 3, 3).half(), x)
+    assert "cast to float32" in refusal()
 
 
 def test_time_first_and_complex():
