@@ -1,6 +1,7 @@
 """Archives as users really have them, files that went wrong, and writes that fail."""
 
 import collections
+import contextlib
 import dataclasses
 import gzip
 import io
@@ -9,7 +10,10 @@ import os
 import random
 import resource
 import runpy
+import signal
 import subprocess
+import sys
+import time
 import zipfile
 from pathlib import Path
 
@@ -24,6 +28,7 @@ from torch.testing._internal.two_tensor import TwoTensor
 
 ARCHIVES = Path(__file__).parent / "fixtures" / "archives"
 X = torch.linspace(-3, 3, 128).reshape(2, 64)
+EXPORT_LARGE = "import opweave, torch; opweave.export(torch.export.load('large.pt2'), (), 'm.onnx')"
 
 
 @pytest.fixture(scope="module")
@@ -280,6 +285,38 @@ def test_a_failed_write_keeps_the_earlier_output(model, external):
         text=True,
     )
     assert done.returncode == 2 and "ulimit" in done.stderr
+    assert outputs() == before
+
+
+def is_writing(process):
+    with contextlib.suppress(FileNotFoundError):
+        files = map(os.readlink, Path(f"/proc/{process.pid}/fd").iterdir())
+        return any(name.startswith(f"{os.getcwd()}/") and ".pt2" not in name for name in files)
+
+
+@pytest.mark.filterwarnings("ignore:No complete tensor")
+@pytest.mark.parametrize(
+    ("command", "stop"),
+    [
+        (["opweave", "convert", "large.pt2", "-o", "m.onnx"], signal.SIGINT),
+        (["opweave", "convert", "large.pt2", "-o", "m.onnx"], signal.SIGTERM),
+        ([sys.executable, "-c", EXPORT_LARGE], signal.SIGINT),
+    ],
+)
+def test_a_signal_while_writing_keeps_the_earlier_output(model, command, stop):
+    convert()
+    # Small in the archive, but a gigabyte when it is written.
+    large = nn.Embedding.from_pretrained(torch.ones(1, 1024).expand(1 << 18, -1))
+    torch.export.save(capture(large, torch.tensor([0])), "large.pt2")
+    before = outputs()
+    # A shell makes its background jobs ignore SIGINT.
+    with subprocess.Popen(
+        command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    ) as process:
+        while process.poll() is None and not is_writing(process):
+            time.sleep(0.002)
+        process.send_signal(stop)
+    assert process.returncode == -stop
     assert outputs() == before
 
 
