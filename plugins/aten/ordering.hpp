@@ -33,10 +33,20 @@ inline Ranked top(Value x, Size count, Axis axis, bool greatest) {
     shape[axis] = count;
     return {filled(shape, 0, x.dtype()), filled(shape, 0, DType::int64)};
   }
-  const Value found = onnx::TopK.outputs(2)(order_key(x), Shape{count}, "axis"_a = axis,
-                                            "largest"_a = greatest ? 1 : 0);
-  if (is_integer(x.dtype())) return {found[0], found[1]};
-  return {onnx::GatherElements(x, found[1], "axis"_a = axis), found[1]};
+  // ONNX Runtime's TopK kills the process if an earlier axis is empty, so such gets a spare row.
+  Value keys = order_key(x);
+  Ints padded;
+  for (int64_t i = 0; i < axis; ++i) {
+    if (x.size(i).lowest() > 0) continue;
+    keys = aten::constant_pad_nd(keys, joined(Shape(2 * (x.rank() - i - 1), 0), {0, 1}));
+    padded.push_back(i);
+  }
+  const Value found =
+      onnx::TopK.outputs(2)(keys, Shape{count}, "axis"_a = axis, "largest"_a = greatest ? 1 : 0);
+  Value places = found[1];
+  for (const int64_t i : padded) places = aten::slice(places, i, 0, -1);
+  if (is_integer(x.dtype()) && padded.empty()) return {found[0], places};
+  return {onnx::GatherElements(x, places, "axis"_a = axis), places};
 }
 
 inline Ranked sorted(Value x, Axis axis) { return top(x, x.size(axis), axis, false); }

@@ -61,7 +61,19 @@ def written(x, index):
     )
 
 
-@pytest.mark.parametrize("ops", [rearranged, indexed, written])
+def ordered(x, index):
+    return (
+        x.sort(1).values,
+        (x + torch.arange(4) / 99)[:, None].argsort(2, descending=True),
+        x.t()[..., None].expand(-1, -1, 2).topk(1).values,
+        (x * 1000).long().sort(1).values,
+        x.median(1).values,
+        x.kthvalue(2, 1).values,
+        index.sort().values,
+    )
+
+
+@pytest.mark.parametrize("ops", [rearranged, indexed, written, ordered])
 def test_no_rows(ops):
     def selected(x):
         kept = x[x[:, 0] > 0]
