@@ -24,6 +24,7 @@ dependencies:
   - libzip
   - zlib
   - libdeflate
+  - mimalloc
   # Tests
   - doctest
   - onnx=1.22

@@ -8,7 +8,6 @@
 #include <csignal>
 
 #include "core/cli/commands.hpp"
-#include "core/cli/heap.hpp"
 #include "core/convert_archive.hpp"
 #include "core/diagnostics/error.hpp"
 #include "core/diagnostics/report_files.hpp"
@@ -128,7 +127,6 @@ int convert(ConvertRequest request) {
   const Clock::time_point start = Clock::now();
   if (request.output.empty()) request.output = fs::path(request.archive).replace_extension(".onnx");
   check_destinations(request);
-  reserve_heap();
   // Static, so that it is never freed; see `main`.
   static const core::ConvertedArchive converted =
       core::convert_archive(request.archive, request.model, request.options);
