@@ -274,7 +274,11 @@ def test_a_capture_failure_names_a_way_out():
         export(Fn(lambda x: x if x.sum() > 0 else -x), X)
 
 
-def test_ctrl_c_stops_the_conversion_and_leaves_no_file():
+def test_ctrl_c_stops_the_conversion_and_leaves_no_file(request):
+    # A shell makes its background jobs ignore SIGINT.
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
+
     @builder.translation
     def interrupt(x):
         signal.raise_signal(signal.SIGINT)
