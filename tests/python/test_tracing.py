@@ -9,6 +9,7 @@ from kit import opweave as command
 from opweave.__main__ import main
 from torch import nn
 from torch.nn.utils import rnn
+from torchvision.models import detection
 
 pytestmark = pytest.mark.filterwarnings("ignore:`torch.jit.:DeprecationWarning")
 X = torch.linspace(-3, 3, 12).reshape(3, 4)
@@ -107,6 +108,22 @@ def test_packed_sequences(kind):
     axes = {"x": {0: "batch", 1: "length"}, "lengths": {0: "batch"}}
     program = export(Net(), torch.randn(2, 5, 4), torch.tensor([3, 5]), axes=axes)
     opweave.verify(program, samples=[(torch.randn(3, 7, 4), torch.tensor([2, 6, 4]))])
+
+
+@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore::UserWarning")
+def test_faster_r_cnn_detects_in_images_of_other_sizes():
+    backbone = nn.Conv2d(3, 8, 8, stride=8)
+    backbone.out_channels = 8
+    sizes = {"min_size": 96, "max_size": 160, "rpn_post_nms_top_n_test": 20}
+    anchors = detection.rpn.AnchorGenerator(sizes=((16, 32),), aspect_ratios=((0.5, 2.0),))
+    detector = detection.FasterRCNN(backbone, 3, rpn_anchor_generator=anchors, **sizes).eval()
+    images = torch.rand(3, 90, 120), torch.rand(3, 130, 70)
+
+    program = export(detector, [images[0]], axes={"image": {1: "height", 2: "width"}})
+    for image in images:
+        (expected,) = detector([image])
+        assert len(expected["boxes"]) > 0
+        torch.testing.assert_close(program([image]), tuple(expected.values()), rtol=1e-4, atol=1e-4)
 
 
 def test_a_registered_symbolic():
