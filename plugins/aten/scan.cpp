@@ -86,7 +86,7 @@ OPWEAVE_TRANSLATION(logcumsumexp) {
 }
 
 OPWEAVE_TRANSLATION(vander) {
-  const Value x = ctx.tensor("x").to(accumulated(ctx.tensor("x")));
+  const Value x = aten::atleast_1d(ctx.tensor("x")).to(accumulated(ctx.tensor("x")));
   const Size count = ctx.has("N") ? ctx.size("N") : x.size(-1);
   const Value powers =
       aten::cumprod(aten::where(positions(count) == 0, 1, aten::unsqueeze(x, -1)), -1);

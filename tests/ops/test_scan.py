@@ -21,6 +21,10 @@ def test_integers_widen():
     )
 
 
+def test_a_number_has_one_row_of_powers():
+    check(lambda x: torch.linalg.vander(x, N=3), torch.tensor(2.5))
+
+
 def test_differences_and_integrals():
     def calculus(y, x):
         return [
