@@ -100,7 +100,7 @@ def _convert(words: Sequence[str]) -> None:
     except (RuntimeError, ValueError) as error:
         raise opweave.UsageError(f"cannot load {given.model}: {error}") from error
     try:
-        opweave.export(
+        program = opweave.export(
             model,
             tuple(example for example, _ in given.inputs),
             output,
@@ -120,6 +120,7 @@ def _convert(words: Sequence[str]) -> None:
         raise opweave.UsageError(f"{error}\n  help: give one --input for each tensor") from error
     except ValueError as error:
         raise opweave.UsageError(str(error)) from error
+    print(f"wrote {output}: opset {program.report.opset}")
 
 
 def _is_torchscript(word: str) -> bool:

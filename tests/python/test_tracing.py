@@ -146,5 +146,6 @@ def test_a_saved_file(capsys):
     assert main(["convert", "m.pt"]) == 2
     assert "--input" in capsys.readouterr().err
     assert main(["convert", "m.pt", "--input", "int64[batch,3]", "--opset", "13"]) == 0
+    assert capsys.readouterr().out == "wrote m.onnx: opset 13\n"
     assert dims(onnx.load("m.onnx").graph.output[0]) == ["batch", 3, 2]
     assert_matches(model, torch.randint(5, (4, 3)))
