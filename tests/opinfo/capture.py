@@ -22,8 +22,14 @@ from . import cache
 from .isolate import isolated_map
 
 UNINITIALISED = ("empty", "new_empty", "resize")
-# Cropped or repeated, their inputs are invalid, and the result is unspecified.
-NOT_RESIZABLE = ("linalg.cholesky_ex", "linalg.ldl_solve")
+NOT_RESIZABLE = (
+    # Cropped or repeated, their inputs are invalid, and the result is unspecified.
+    "linalg.cholesky_ex",
+    "linalg.ldl_solve",
+    "nn.functional.embedding_bag",
+    # With a larger kernel, eager's own rounding error takes up nine tenths of the tolerance.
+    "nn.functional.conv_transpose3d",
+)
 
 
 def op_infos():

@@ -27,7 +27,7 @@ def reason(verdict):
     # Without the source line and the file, which would put paths of this machine in the table.
     op = re.search(r"cannot translate (\S+)", verdict.detail)
     if op is None:
-        return verdict.detail.rpartition(".pt2: ")[2]
+        return verdict.detail.rpartition(".pt2: ")[2].partition(" help: ")[0]
     declined = re.findall(r"declined: (.*?)(?= plugin '| help: | error: | /|$)", verdict.detail)
     reasons = [text for text in declined if not text.startswith("its 'when'")] or declined
     return f"{op[1]}: {reasons[-1][:150] if reasons else 'no translation'}"

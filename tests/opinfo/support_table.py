@@ -21,7 +21,7 @@ values (relative 1e-3, absolute 1e-4; both 2e-2 in float16). An entry is one fun
 and is ok if all of its samples are. Left out are samples that PyTorch itself cannot run or export,
 complex and sparse inputs, and random or uninitialised results. In the dynamic suite every input
 axis is `Dim.AUTO`, and the model also runs at a smaller and a larger size where PyTorch accepts
-those.
+those, but for the four entries in `NOT_RESIZABLE` of `tests/opinfo/capture.py`.
 
 | Outcome | Meaning |
 | --- | --- |
@@ -64,17 +64,17 @@ def gaps(results):
 
 
 def older_opsets(results):
-    passing = {
-        opset: {verdict.entry.name for verdict in verdicts if verdict.outcome == "ok"}
+    failing = {
+        opset: {verdict.entry.name for verdict in verdicts if verdict.outcome != "ok"}
         for (suite, opset, _), verdicts in results.items()
         if suite == "float32"
     }
     yield "\n## Gaps at older opsets\n\nThe further float32 entries that each one loses."
-    left = passing[None]
-    for opset in sorted((opset for opset in passing if opset and opset < 21), reverse=True):
-        lost = ", ".join(f"`{name}`" for name in sorted(left - passing[opset])) or "none"
+    listed = failing[None]
+    for opset in sorted((opset for opset in failing if opset and opset < 21), reverse=True):
+        lost = ", ".join(f"`{name}`" for name in sorted(failing[opset] - listed)) or "none"
         yield "\n" + textwrap.fill(f"**Opset {opset}:** {lost}.", 100)
-        left = left & passing[opset]
+        listed = listed | failing[opset]
 
 
 def write(results):
