@@ -53,7 +53,7 @@ Conversion lower(const torch::Program& program, const Options& options, Registry
   Interpreter interpreter(program, lowering);
   const std::set<size_t> written = lower_program(interpreter, state);
   // Which weights are state shows only at the end, and by then they have been used as constants.
-  if (options.expose_state && state.empty() && !written.empty())
+  if (options.expose_state == true && state.empty() && !written.empty())
     return lower(program, options, registry, opset, written);
   remove_dead_nodes(model);
   interpreter.failures.report();
@@ -103,6 +103,11 @@ void finish(Conversion& conversion, const Options& options, const Target& target
     fold_batch_norms(model);
   }
   if (target.narrows_int64) narrow_int64(model, target, report);
+  for (const Diagnostic& each : report.diagnostics) {
+    if (each.code == "assumption")
+      model.metadata.emplace_back(fmt::format("opweave.assumption.{}", model.metadata.size()),
+                                  each.message);
+  }
   assign_names(model, report);
   settle_versions(model);
   check_model(model, target, report);

@@ -57,7 +57,13 @@ struct Options {
     inputs
   };
   Weights weights = Weights::initializers;
-  bool expose_state = false;
+  /// Unless this is set, state is an input with a default and an output. If true, all that is
+  /// written is; if false, nothing is.
+  std::optional<bool> expose_state;
+  /// Whether nodes stop the model where an assumption fails.
+  bool checks = true;
+  /// Leaves out the guards for NaN and infinity.
+  bool assume_finite = false;
   bool optimize = true;
   /// Also return every tensor that a node of the main graph computes, as "value.NAME".
   bool expose_intermediates = false;

@@ -135,8 +135,8 @@ void Builder::add_source(Size size, Source source) {
 }
 
 Builder::Mark Builder::mark() const {
-  return {open_.size(), open_.back().graph.nodes.size(), facts_.size(), memo_log_.size(),
-          source_log_.size()};
+  return {open_.size(),       open_.back().graph.nodes.size(), facts_.size(), memo_log_.size(),
+          source_log_.size(), open_.back().checks.size()};
 }
 
 void Builder::forget_since(const Mark& mark) {
@@ -149,6 +149,7 @@ void Builder::forget_since(const Mark& mark) {
 void Builder::roll_back(const Mark& mark) {
   open_.resize(mark.depth);
   open_.back().graph.nodes.resize(mark.nodes);
+  open_.back().checks.resize(mark.checks);
   forget_since(mark);
   // Tensors keep their numbers; those that no node uses are never written.
   for (size_t i = mark.tensors; i < facts_.size(); ++i) {

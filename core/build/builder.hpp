@@ -17,7 +17,7 @@ class Builder {
     std::optional<int64_t> axis = {};
   };
   struct Mark {
-    size_t depth, nodes, tensors, memos, sources;
+    size_t depth, nodes, tensors, memos, sources, checks;
   };
 
   explicit Builder(Model& model);
@@ -61,6 +61,9 @@ class Builder {
   /// The first source of a size stands.
   void add_source(Size size, Source source);
 
+  /// The results of the innermost graph's checks, which its outputs must wait for.
+  std::vector<TensorId>& checks() { return open_.back().checks; }
+
   Mark mark() const;
   /// Also abandons the subgraphs begun since.
   void roll_back(const Mark& mark);
@@ -87,6 +90,7 @@ class Builder {
     Graph graph;
     uint32_t scope;
     Mark start;
+    std::vector<TensorId> checks = {};
   };
 
   const Facts& facts(TensorId id) const { return facts_[static_cast<size_t>(id)]; }

@@ -91,8 +91,17 @@ void add_convert_options(CLI::App& command, ConvertRequest& request) {
       .add_option_function<std::string>("--external-data", set_external,
                                         "Put weights in OUT.onnx.data; auto means past 1.5 GiB")
       ->transform(CLI::IsMember({"auto", "always", "never"}, CLI::ignore_case));
-  command.add_flag("--expose-state", options.expose_state,
-                   "Make written buffers inputs, and return their new values");
+  CLI::Option* expose = command.add_flag_callback(
+      "--expose-state", [&] { options.expose_state = true; },
+      "Make all written buffers inputs, and return their new values");
+  command
+      .add_flag_callback(
+          "--reset-state", [&] { options.expose_state = false; }, "Start each run afresh")
+      ->excludes(expose);
+  command.add_flag_callback(
+      "--no-checks", [&] { options.checks = false; }, "Do not stop where an assumption fails");
+  command.add_flag("--assume-finite", options.assume_finite,
+                   "Leave out the guards for NaN and infinity");
   command.add_flag_callback(
       "--no-optimize", [&] { options.optimize = false; }, "Leave the graph as it was translated");
   command.add_option("--model", request.model, "Choose among several models in the archive")

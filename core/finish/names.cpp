@@ -64,7 +64,8 @@ void assign_names(Model& model, const Report& report) {
 
   Names node_names;
   for_each_graph(model.graph, [&](Graph& graph) {
-    for (Node& node : graph.nodes) node.name = node_names.claim(op_name(&node) + "/" + node.op);
+    for (Node& node : graph.nodes)
+      node.name = node_names.claim(node.name.empty() ? op_name(&node) + "/" + node.op : node.name);
   });
 }
 

@@ -44,6 +44,8 @@ struct Node {
   /// The step that emitted it: an index into `Report::steps`.
   uint32_t step = 0;
   std::string name = {};
+  /// It is spelled for the opset being written, not for opset 26.
+  bool is_fitted = false;
 
   bool is(std::string_view standard_op) const { return domain.empty() && op == standard_op; }
   template <class T>
@@ -85,6 +87,8 @@ struct Model {
   /// A constant among its inputs is an initializer that the user may override.
   Graph graph;
   std::vector<Function> functions;
+  /// Keys and values, for `metadata_props`.
+  std::vector<std::pair<std::string, std::string>> metadata;
 
   Tensor& operator[](TensorId id) { return tensors[static_cast<size_t>(id)]; }
   const Tensor& operator[](TensorId id) const { return tensors[static_cast<size_t>(id)]; }

@@ -104,6 +104,9 @@ struct Program {
   std::vector<Input> inputs;
   std::vector<Output> outputs;
   std::vector<ModuleCall> module_calls;
+  /// What PyTorch assumed of the inputs, beyond the ranges of their sizes: expressions of Python,
+  /// in which `inputs[N]` is the Nth of `inputs`.
+  std::vector<std::string> guards;
   /// Schema strings that the front end knows, for ops that may have no other.
   std::vector<std::string> signatures;
 

@@ -42,6 +42,10 @@ int64_t compute(Sizes::Operation operation, int64_t left, int64_t right) {
       return std::min(left, right);
     case Sizes::Operation::max:
       return std::max(left, right);
+    case Sizes::Operation::less:
+      return left < right ? 1 : 0;
+    case Sizes::Operation::equal:
+      return left == right ? 1 : 0;
     default:
       return narrow(Wide{left} * right);
   }
@@ -83,9 +87,9 @@ bool comes_before(const Sizes::Term& a, const Sizes::Term& b) {
 Size Sizes::symbol(std::string_view name, Origin origin, Range range, std::optional<int64_t> hint) {
   const auto [entry, is_new] = symbol_ids_.emplace(name, static_cast<uint32_t>(atoms_.size()));
   if (is_new) {
-    Range assumed = range;
-    if (origin == Origin::input && range.lowest == 2) assumed.lowest = 1;
-    atoms_.push_back({.range = assumed, .name = entry->first, .origin = origin, .recorded = range});
+    if (origin == Origin::input && range.lowest <= 2)
+      range.lowest = std::min<int64_t>(range.lowest, 0);
+    atoms_.push_back({.range = range, .name = entry->first, .origin = origin});
   }
   if (hint) atoms_[entry->second].hint = hint;
   return size_of_atom(entry->second);
@@ -93,7 +97,7 @@ Size Sizes::symbol(std::string_view name, Origin origin, Range range, std::optio
 
 Size Sizes::unknown(Range range) {
   const auto id = static_cast<uint32_t>(atoms_.size());
-  atoms_.push_back({.range = range, .name = "n" + std::to_string(id), .recorded = range});
+  atoms_.push_back({.range = range, .name = "n" + std::to_string(id)});
   return size_of_atom(id);
 }
 
@@ -294,6 +298,23 @@ Size Sizes::max(Size left, Size right) {
                   {std::max(a.lowest, b.lowest), std::max(a.highest, b.highest)});
 }
 
+Size Sizes::less(Size left, Size right) {
+  if (known_less_equal(right, left)) return 0;
+  if (range(left).highest < range(right).lowest) return 1;
+  if (!left.is_static() && !right.is_static() && known_less_equal(add(left, 1), right)) return 1;
+  if (left == 0 && range(right).lowest == 0 && range(right).highest == 1) return right;
+  return compound(Operation::less, left, right, {0, 1});
+}
+
+Size Sizes::equal(Size left, Size right) {
+  if (left == right) return 1;
+  if (left.is_static()) std::swap(left, right);
+  if (less(left, right) == 1 || less(right, left) == 1) return 0;
+  if (right.is_static() && range(left).lowest == 0 && range(left).highest == 1)
+    return right == 0 ? negate(left) : left;
+  return compound(Operation::equal, left, right, {0, 1});
+}
+
 Size Sizes::apply(Operation operation, Size left, Size right) {
   switch (operation) {
     case Operation::floor_divide:
@@ -304,6 +325,10 @@ Size Sizes::apply(Operation operation, Size left, Size right) {
       return min(left, right);
     case Operation::max:
       return max(left, right);
+    case Operation::less:
+      return less(left, right);
+    case Operation::equal:
+      return equal(left, right);
     default:
       return multiply(left, right);
   }
@@ -391,6 +416,14 @@ const Sizes::Atom* Sizes::lone_atom(Size size) const {
   const Polynomial& all = terms(size);
   const bool is_lone = all.size() == 1 && all[0].coefficient == 1 && all[0].atoms.size() == 1;
   return is_lone ? &atoms_[all[0].atoms[0]] : nullptr;
+}
+
+const Sizes::Atom* Sizes::negated_atom(Size condition) const {
+  if (condition.is_static()) return nullptr;
+  const Polynomial& all = terms(condition);
+  const bool fits = all.size() == 2 && all[0] == Term{{}, 1} && all[1].coefficient == -1 &&
+                    all[1].atoms.size() == 1;
+  return fits ? &atoms_[all[1].atoms[0]] : nullptr;
 }
 
 std::vector<uint32_t> Sizes::symbols(Size size) const {

@@ -51,7 +51,7 @@ class Sizes {
     data,    // PyTorch's u0, or an expression that we cannot read
     builder  // made while lowering, for a size that nothing is known of
   };
-  enum class Operation : uint8_t { symbol, floor_divide, modulo, min, max, multiply };
+  enum class Operation : uint8_t { symbol, floor_divide, modulo, min, max, multiply, less, equal };
 
   /// A factor that a polynomial cannot see into.
   struct Atom {
@@ -64,8 +64,6 @@ class Sizes {
     std::string name = {};
     Origin origin = Origin::builder;
     std::optional<int64_t> hint = {};
-    /// The range as PyTorch recorded it; see `symbol`.
-    Range recorded = {};
   };
   struct Term {
     std::vector<uint32_t> atoms;
@@ -75,7 +73,7 @@ class Sizes {
   using Polynomial = std::vector<Term>;
 
   /// The symbol of this name, made on first use. `hint` is its value in the example. PyTorch gives
-  /// automatic axes a minimum of 2, but people run them at 1, so proofs assume only 1.
+  /// automatic axes a minimum of 2, but people run them at 1 and 0, so such a minimum is ignored.
   Size symbol(std::string_view name, Origin origin, Range range, std::optional<int64_t> hint = {});
   /// A new symbol, unrelated to any other.
   Size unknown(Range range = non_negative);
@@ -89,6 +87,11 @@ class Sizes {
   Size min(Size left, Size right);
   Size max(Size left, Size right);
   Size product(std::span<const Size> factors);
+  /// Conditions are sizes too: 1 where they hold, and else 0. `min` is their "and", `max` their
+  /// "or".
+  Size less(Size left, Size right);
+  Size equal(Size left, Size right);
+  Size negate(Size condition) { return subtract(1, condition); }
   Size apply(Operation operation, Size left, Size right);
 
   Range range(Size size) const;
@@ -108,6 +111,8 @@ class Sizes {
 
   /// Such as "2*batch + 1".
   std::string format(Size size) const;
+  /// Such as "batch <= 16".
+  std::string format_condition(Size condition) const;
   /// Makes `format` show this name for the size, alone or within another.
   void set_name(Size size, std::string name);
 
@@ -117,6 +122,8 @@ class Sizes {
   Size size_of_atom(uint32_t id) { return intern({{{id}, 1}}); }
   /// The atom that `size` consists of, if it is just that.
   const Atom* lone_atom(Size size) const;
+  /// The atom that `condition` is the negation of, if it is just that.
+  const Atom* negated_atom(Size condition) const;
   /// Every symbol within `size`.
   std::vector<uint32_t> symbols(Size size) const;
   /// Whether every symbol within `size` has this origin.
@@ -135,6 +142,7 @@ class Sizes {
   std::optional<Size> divide_exactly(Size left, Size right);
   Size floor_divide_by_constant(Size left, int64_t divisor);
   std::string format_atom(uint32_t id, bool as_factor) const;
+  std::string format_comparison(const Atom& atom, bool is_negated) const;
 
   std::vector<Atom> atoms_;
   std::vector<Expression> expressions_;

@@ -13,6 +13,7 @@ std::string Sizes::format_atom(uint32_t id, bool as_factor) const {
   alone.expression_ = expression_ids_.at({{{id}, 1}});
   if (const auto named = names_.find(alone); named != names_.end()) return named->second;
   if (atom.operation == Operation::symbol) return atom.name;
+  if (atom.operation >= Operation::less) return "(" + format_comparison(atom, false) + ")";
   if (atom.operation == Operation::min || atom.operation == Operation::max) {
     return fmt::format("{}({}, {})", atom.operation == Operation::min ? "min" : "max",
                        format(atom.left), format(atom.right));
@@ -25,6 +26,27 @@ std::string Sizes::format_atom(uint32_t id, bool as_factor) const {
   if (atom.operation == Operation::multiply) sign = "*";
   const std::string text = operand(atom.left) + sign + operand(atom.right);
   return as_factor ? "(" + text + ")" : text;
+}
+
+std::string Sizes::format_comparison(const Atom& atom, bool is_negated) const {
+  // A number reads best on the right.
+  const bool is_turned = atom.left.is_static();
+  const char* order = is_turned ? (is_negated ? "<=" : ">") : (is_negated ? ">=" : "<");
+  return fmt::format("{} {} {}", format(is_turned ? atom.right : atom.left),
+                     atom.operation == Operation::less ? order : (is_negated ? "!=" : "=="),
+                     format(is_turned ? atom.left : atom.right));
+}
+
+std::string Sizes::format_condition(Size condition) const {
+  const Atom* negated = negated_atom(condition);
+  const Atom* atom = negated != nullptr ? negated : lone_atom(condition);
+  if (atom != nullptr && atom->operation >= Operation::less)
+    return format_comparison(*atom, negated != nullptr);
+  if (atom == nullptr || (atom->operation != Operation::min && atom->operation != Operation::max))
+    return format(condition) + " != 0";
+  return fmt::format("{}({} {} {})", negated != nullptr ? "not " : "", format_condition(atom->left),
+                     atom->operation == Operation::min ? "and" : "or",
+                     format_condition(atom->right));
 }
 
 std::string Sizes::format(Size size) const {

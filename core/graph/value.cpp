@@ -6,8 +6,10 @@
 
 namespace opweave::core {
 
-Value Value::boolean(bool value) {
-  Value result = integer(value ? 1 : 0);
+Value Value::boolean(bool value) { return condition(value ? 1 : 0); }
+
+Value Value::condition(Size holds) {
+  Value result = holds;
   result.kind_ = Kind::boolean;
   return result;
 }
@@ -84,6 +86,7 @@ std::string format(const Value& value, const Model& model) {
     case none:
       return "None";
     case boolean:
+      if (!value.size().is_static()) return model.sizes.format_condition(value.size());
       return value.size() == 0 ? "False" : "True";
     case integer:
       return model.sizes.format(value.size());

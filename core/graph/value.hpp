@@ -41,12 +41,14 @@ class Value {
   Value(const Shape& sizes) : Value(Values(sizes.begin(), sizes.end())) {}
 
   static Value boolean(bool value);
+  /// A bool that follows from sizes; see `Sizes::less`.
+  static Value condition(Size holds);
   static Value integer(int64_t value) { return Size(value); }
   static Value floating(double value);
   static Value complex_number(std::complex<double> value);
   static Value string(std::string text);
   static Value complex_tensor(TensorId real, TensorId imag);
-  /// A sequence; or a bool or float of run time, held in a tensor of rank 0.
+  /// A sequence; or a bool or float that depends on data, held in a tensor of rank 0.
   static Value held_in(Kind kind, TensorId tensor);
   static Value graph(Closure closure);
   static Value subgraph(std::shared_ptr<Graph> graph);
@@ -61,7 +63,7 @@ class Value {
   }
   bool is_constant_int() const { return kind_ == Kind::integer && size_.is_static(); }
 
-  /// Of an int, or of a constant bool.
+  /// Of an int, or of a bool that no tensor holds.
   Size size() const { return size_; }
   /// Of a constant number.
   std::complex<double> number() const;

@@ -192,7 +192,7 @@ class Boundary {
       if (input.role == Role::constant && input.name.find("lifted_tensor") != std::string::npos)
         continue;
       if (input.role != Role::user) written_.insert(i);
-      if (options_.expose_state) {
+      if (options_.expose_state == true) {
         Reference whole{storage->base};
         values_.push_back(interpreter_.read({.tensor = &whole}));
         names_.push_back(input.name + ".updated");

@@ -23,7 +23,7 @@ Values Failures::append(int64_t failure, const Values& arguments,
             .attributes = {{"failure", failure}},
             .step = lowering_.step};
   for (const Value& leaf : Value(arguments).flattened()) {
-    if (leaf.kind() == Value::Kind::integer) add_sources(builder, leaf.size(), node.inputs);
+    if (leaf.is_number()) add_sources(builder, leaf.size(), node.inputs);
     for (const TensorId id : {leaf.tensor(), leaf.imag_tensor()}) {
       if (id == no_tensor || !builder.is_visible(id)) continue;
       if (!builder.is_pending(id)) node.inputs.push_back(id);

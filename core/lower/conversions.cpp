@@ -34,6 +34,18 @@ TensorId constant_of(Lowering& lowering, const Values& numbers, bool is_vector, 
                                   : TensorData::from_doubles(dtype, std::move(shape), reals));
 }
 
+TensorId from_condition(Lowering& lowering, Size condition) {
+  Builder& builder = lowering.builder;
+  Sizes& sizes = builder.sizes();
+  if (sizes.negated_atom(condition) != nullptr)
+    return emit(lowering, "Not", {from_condition(lowering, sizes.negate(condition))});
+  const Sizes::Atom* atom = sizes.lone_atom(condition);
+  if (atom == nullptr || atom->operation < Sizes::Operation::less)
+    return cast(lowering, builder.add_sizes({condition}, false), DType::boolean);
+  return emit(lowering, atom->operation == Sizes::Operation::less ? "Less" : "Equal",
+              {builder.add_sizes({atom->left}, false), builder.add_sizes({atom->right}, false)});
+}
+
 TensorId from_numbers(Lowering& lowering, const Values& numbers, bool is_vector, DType dtype) {
   if (!std::ranges::all_of(numbers, &Value::is_number)) {
     throw Declined(lowering.describe(is_vector ? numbers : numbers[0]) +
@@ -46,7 +58,11 @@ TensorId from_numbers(Lowering& lowering, const Values& numbers, bool is_vector,
     for (const Value& number : numbers) sizes.push_back(number.size());
     return cast(lowering, lowering.builder.add_sizes(sizes, is_vector), dtype);
   }
-  if (!is_vector) return cast(lowering, numbers[0].tensor(), dtype);
+  if (!is_vector) {
+    const TensorId held = numbers[0].tensor();
+    return cast(lowering, held != no_tensor ? held : from_condition(lowering, numbers[0].size()),
+                dtype);
+  }
   std::vector<TensorId> parts;
   for (const Value& number : numbers)
     parts.push_back(reshape(lowering, from_numbers(lowering, {number}, false, dtype), {1}));
@@ -127,6 +143,15 @@ Value to_scalar(Lowering& lowering, const Value& tensor) {
   builder.add_source(size, {whole});
   builder.remember(key, {builder.add_sizes({size}, false)});
   return size;
+}
+
+Size to_size(Lowering& lowering, const Value& number) {
+  if (number.kind() != Kind::integer && number.kind() != Kind::boolean)
+    throw Declined("expected an int or a bool, not " + lowering.describe(number));
+  if (number.tensor() == no_tensor) return number.size();
+  const Size bit = to_scalar(lowering, cast(lowering, number.tensor(), DType::int64)).size();
+  if (!bit.is_static()) lowering.builder.sizes().restrict(bit, {0, 1});
+  return bit;
 }
 
 TensorId to_boundary(Lowering& lowering, const Value& value) {

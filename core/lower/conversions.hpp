@@ -9,6 +9,8 @@ namespace opweave::core {
 Value to_tensor(Lowering& lowering, const Value& value, DType dtype);
 /// The number in a tensor of one element.
 Value to_scalar(Lowering& lowering, const Value& tensor);
+/// An int, or a bool as 0 or 1.
+Size to_size(Lowering& lowering, const Value& number);
 /// A small tensor's elements as a list of numbers, or None.
 Value contents_of(Lowering& lowering, const Value& tensor);
 

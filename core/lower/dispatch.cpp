@@ -72,6 +72,7 @@ class Dispatcher {
       if (lowering_.model.opset < row.since) reason = fmt::format("it needs opset {}", row.since);
       return std::nullopt;
     }
+    if (row.needs_finite && !lowering_.assumes_finite()) return std::nullopt;
     if (const std::string* name = first_unmet(lowering_, row.when, call)) {
       const Value* value = call.argument(*name);
       if (explains)

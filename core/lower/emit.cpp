@@ -1,8 +1,10 @@
 #include "core/lower/emit.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/build/infer.hpp"
+#include "core/lower/checks.hpp"
 #include "core/lower/conversions.hpp"
 #include "core/lower/dispatch.hpp"
 #include "core/lower/legality.hpp"
@@ -116,7 +118,8 @@ Tensors emit_checked(Lowering& lowering, Node node, const std::vector<Type>& typ
     const auto is_new = [&](TensorId id) {
       return static_cast<size_t>(id) >= known && builder.is_computed_here(id);
     };
-    if (std::ranges::all_of(node.outputs, is_new)) builder.set_origin(node);
+    if (spelling == Spelling::newest && std::ranges::all_of(node.outputs, is_new))
+      builder.set_origin(node);
     return node.outputs;
   };
   return node.op == "Identity" ? emit_new() : shared_with_earlier(lowering, node, "", emit_new);
@@ -163,8 +166,12 @@ TensorId emit(Lowering& lowering, const char* op, Tensors inputs,
 Graph end_graph(Lowering& lowering, const Values& outputs) {
   Tensors tensors;
   std::set<TensorId> taken;
+  std::vector<TensorId> checks = lowering.builder.checks();
   for (const Value& output : outputs) {
     TensorId id = realize(lowering, to_boundary(lowering, output));
+    // A runtime computes all outputs or fails, so one of them is enough.
+    if (const Type& type = lowering.builder.type(id); type.shape && !type.is_sequence)
+      id = wait_for(lowering, id, std::exchange(checks, {}));
     const auto is_own = [&] {
       return lowering.builder.is_computed_here(id) && taken.insert(id).second;
     };
@@ -177,6 +184,8 @@ Graph end_graph(Lowering& lowering, const Values& outputs) {
     }
     tensors.push_back(id);
   }
+  if (!checks.empty() && !outputs.empty())
+    throw Declined("a check needs an output that is a tensor of known rank");
   return lowering.builder.end_graph(std::move(tensors));
 }
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/build/promotion.hpp"
+#include "core/lower/checks.hpp"
 #include "core/lower/conversions.hpp"
 #include "core/lower/emit.hpp"
 #include "core/lower/expected.hpp"
@@ -280,13 +281,14 @@ opweave_value size_arithmetic(const opweave_call* call, int32_t operation, opwea
                               opweave_value right) {
   return guarded(call, [&](Frame& frame) {
     constexpr Size (Sizes::* operations[])(Size, Size) = {
-        &Sizes::add,    &Sizes::subtract, &Sizes::multiply, &Sizes::floor_divide,
-        &Sizes::modulo, &Sizes::min,      &Sizes::max};
+        &Sizes::add, &Sizes::subtract, &Sizes::multiply, &Sizes::floor_divide, &Sizes::modulo,
+        &Sizes::min, &Sizes::max,      &Sizes::less,     &Sizes::equal};
     if (operation < 0 || operation >= std::ssize(operations))
       frame.misuse("asked for an unknown operation on sizes");
-    const Size a = frame.get_kind(left, {Kind::integer}, "an int").size();
-    const Size b = frame.get_kind(right, {Kind::integer}, "an int").size();
-    return frame.put((frame.lowering.builder.sizes().*operations[operation])(a, b));
+    const Size a = to_size(frame.lowering, frame.get(left));
+    const Size b = to_size(frame.lowering, frame.get(right));
+    const Size result = (frame.lowering.builder.sizes().*operations[operation])(a, b);
+    return frame.put(operation >= OPWEAVE_SIZE_LESS ? Value::condition(result) : result);
   });
 }
 
@@ -358,6 +360,20 @@ opweave_value call_graph(const opweave_call* call, opweave_value graph, opweave_
   });
 }
 
+opweave_value assume_condition(const opweave_call* call, opweave_value tensor,
+                               opweave_value condition, const char* reason) {
+  return guarded(call, [&](Frame& frame) {
+    Lowering& lowering = frame.lowering;
+    const TensorId check =
+        assume(lowering, frame.get_kind(condition, {Kind::boolean}, "a bool"), &frame.need(reason));
+    if (tensor == OPWEAVE_NONE) return tensor;
+    const Value value = frame.get_typed(tensor);
+    const TensorId real = wait_for(lowering, value.tensor(), {check});
+    if (value.kind() != Kind::complex_tensor) return frame.put(Value::held_in(value.kind(), real));
+    return frame.put(Value::complex_tensor(real, wait_for(lowering, value.imag_tensor(), {check})));
+  });
+}
+
 }  // namespace
 
 const opweave_host& host_table() {
@@ -384,7 +400,8 @@ const opweave_host& host_table() {
                                          .begin_subgraph = begin_subgraph,
                                          .subgraph_input = subgraph_input,
                                          .end_subgraph = end_subgraph,
-                                         .call_graph = call_graph};
+                                         .call_graph = call_graph,
+                                         .assume = assume_condition};
   return table;
 }
 
@@ -405,7 +422,8 @@ Value call_function(Lowering& lowering, Plugin& plugin, const std::string& name,
                 handles.data(),
                 handles.size(),
                 call.signature->positional_count,
-                call.result_count};
+                call.result_count,
+                lowering.assumes_finite() ? uint64_t{OPWEAVE_CALL_FINITE} : 0};
 
   Frame* const outer = std::exchange(current, &frame);
   const opweave_value result = translation.function(&frame.call, translation.data);

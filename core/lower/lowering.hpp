@@ -52,6 +52,7 @@ struct Lowering {
                                   {},
                                   std::move(help)});
   }
+  bool assumes_finite() const { return options.assume_finite || target.assumes_finite; }
   std::string describe(const Value& value) const { return format(value, model); }
 
   const Options& options;

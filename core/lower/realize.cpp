@@ -113,6 +113,11 @@ class SizeComputer {
         return emit(lowering_, "Mod", {left, right});
       case Sizes::Operation::multiply:
         return emit(lowering_, "Mul", {left, right});
+      case Sizes::Operation::less:
+      case Sizes::Operation::equal: {
+        const char* op = atom.operation == Sizes::Operation::less ? "Less" : "Equal";
+        return to_tensor(lowering_, emit(lowering_, op, {left, right}), DType::int64).tensor();
+      }
       default:
         // Div truncates, so what may be negative first loses its remainder.
         const bool is_natural =

@@ -70,15 +70,14 @@ Verdict Strides::decide(
   std::vector<std::map<const Sizes::Atom*, int64_t>> changes(1);
   for (const uint32_t id : symbols) {
     const Sizes::Atom& symbol = sizes_.atom(id);
-    const int64_t least =
-        std::min(std::max<int64_t>(symbol.recorded.lowest, 1), symbol.recorded.highest);
+    const int64_t least = std::min(std::max<int64_t>(symbol.range.lowest, 1), symbol.range.highest);
     const std::optional<int64_t> fixed = fixed_(id);
     const int64_t usual = fixed.value_or(
-        symbol.hint.value_or(std::min(std::max<int64_t>(least, 3), symbol.recorded.highest)));
+        symbol.hint.value_or(std::min(std::max<int64_t>(least, 3), symbol.range.highest)));
     example[&symbol] = usual;
     if (fixed) continue;
     changes.push_back({{&symbol, least}});
-    if (usual < symbol.recorded.highest / 2) changes.push_back({{&symbol, 2 * usual}});
+    if (usual < symbol.range.highest / 2) changes.push_back({{&symbol, 2 * usual}});
   }
 
   std::set<bool> answers;

@@ -30,6 +30,7 @@ OPWEAVE_PIN_SLOT(begin_subgraph, 18);
 OPWEAVE_PIN_SLOT(subgraph_input, 19);
 OPWEAVE_PIN_SLOT(end_subgraph, 20);
 OPWEAVE_PIN_SLOT(call_graph, 21);
+OPWEAVE_PIN_SLOT(assume, 22);
 
 OPWEAVE_PIN(opweave_info, size, 0);
 OPWEAVE_PIN(opweave_info, kind, 4);
@@ -50,6 +51,7 @@ OPWEAVE_PIN(opweave_call, arguments, 24);
 OPWEAVE_PIN(opweave_call, argument_count, 32);
 OPWEAVE_PIN(opweave_call, positional_count, 40);
 OPWEAVE_PIN(opweave_call, result_count, 48);
+OPWEAVE_PIN(opweave_call, flags, 56);
 
 OPWEAVE_PIN(opweave_invocation, size, 0);
 OPWEAVE_PIN(opweave_invocation, flags, 4);

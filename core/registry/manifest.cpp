@@ -120,6 +120,7 @@ void parse_row_key(const std::string& key, const Yaml& value, Row& row) {
   if (key == "complex")
     row.complex = static_cast<Row::Complex>(choice(value, {"false", "true", "parts"}));
   if (key == "compatible") row.compatible = value.integer();
+  if (key == "finite") row.needs_finite = value.boolean();
   if (key == "aliases") row.aliases = value.text();
   if (key == "aliases_if") row.aliases_if = value.text();
   if (key == "inverse") row.inverse = parse_formula(value.text());
@@ -221,9 +222,11 @@ void parse_target_key(const Yaml& key, const Yaml& value, const std::string& fil
     target.max_rank = value.integer();
   } else if (name == "static_shapes") {
     target.has_static_shapes = value.boolean();
+  } else if (name == "assume_finite") {
+    target.assumes_finite = value.boolean();
   } else {
     reject_key(key, {"opset", "ir_version", "allow", "deny", "limits", "avoid", "extends",
-                     "deny_dtypes", "narrow_int64", "max_rank", "static_shapes"});
+                     "deny_dtypes", "narrow_int64", "max_rank", "static_shapes", "assume_finite"});
   }
 }
 
@@ -276,7 +279,8 @@ class FileParser {
   }
 
   void parse_rows(const Yaml& list, std::deque<Row>& rows, Names keys) {
-    keys.insert(keys.end(), {"since", "until", "node", "attributes", "formula", "function"});
+    keys.insert(keys.end(),
+                {"since", "until", "finite", "node", "attributes", "formula", "function"});
     for (const Yaml& item : list.items())
       attempt([&] { rows.push_back(parse_row(item, file_, keys)); });
   }

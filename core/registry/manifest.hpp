@@ -74,6 +74,8 @@ struct Row : Selector {
   bool computes_in_float32 = false;
   Complex complex = Complex::declined;
   int compatible = 0;
+  /// It serves only where finite values are assumed.
+  bool needs_finite = false;
 
   std::string aliases;
   std::string aliases_if;
@@ -115,6 +117,7 @@ struct Target {
   bool narrows_int64 = false;
   std::optional<int> max_rank;
   bool has_static_shapes = false;
+  bool assumes_finite = false;
 
   bool allows(std::string_view op) const {
     return allow ? allow->contains(op) : !deny.contains(op);

@@ -242,6 +242,11 @@ std::string encode_preamble(const Model& model) {
   proto.set_ir_version(model.ir_version);
   proto.set_producer_name("opweave");
   proto.set_producer_version(OPWEAVE_VERSION);
+  for (const auto& [key, value] : model.metadata) {
+    auto& entry = *proto.add_metadata_props();
+    entry.set_key(key);
+    entry.set_value(value);
+  }
   add_imports(model, proto);
   for (const Function& function : model.functions) {
     encode_function(model, function, *proto.add_functions());

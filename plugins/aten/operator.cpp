@@ -9,10 +9,15 @@ namespace {
 
 bool is_float(Value number) { return number.kind() == Kind::floating; }
 
-Size as_size(Value number) {
-  if (number.kind() != Kind::boolean) return number.to_size();
-  return number.is_constant() ? Size(number.to_int()) : number.to(DType::int64).item().to_size();
+/// One of OPWEAVE_SIZE_*, on ints and bools.
+Value symbolic(int32_t operation, Value a, Value b) {
+  return Value::from_handle(
+      detail::host->size_arithmetic(detail::call, operation, a.handle(), b.handle()));
 }
+
+Size as_size(Value number) { return symbolic(OPWEAVE_SIZE_ADD, number, 0).to_size(); }
+
+Value negated(Value condition) { return symbolic(OPWEAVE_SIZE_EQUAL, condition, 0); }
 
 Value as_float(Value number) {
   return number.is_constant() ? Value(number.to_double()) : number.to(DType::float64).item();
@@ -43,18 +48,17 @@ Value arithmetic(const Context& ctx, const Op& op, const Function& apply) {
   return given.at_run_time(op);
 }
 
-/// Gives `less`, `same` or `more` if the order is known while converting.
+/// Gives `less`, `same` or `more`, by the order of the two.
 Value compare(const Context& ctx, const Op& op, bool less, bool same, bool more) {
   const Operands given(ctx);
   if (given.integral()) {
-    const Size a = as_size(given.a);
-    const Size b = as_size(given.b);
-    if (known_less(a, b)) return less;
-    if (known_less(b, a)) return more;
-    if (known_equal(a, b)) return same;
-    if (less == same && known_less_equal(a, b)) return same;
-    if (more == same && known_less_equal(b, a)) return same;
-  } else if (given.constant()) {
+    // One of the three orders gives another answer than the other two.
+    const Value odd = less == more   ? symbolic(OPWEAVE_SIZE_EQUAL, given.a, given.b)
+                      : less == same ? symbolic(OPWEAVE_SIZE_LESS, given.b, given.a)
+                                     : symbolic(OPWEAVE_SIZE_LESS, given.a, given.b);
+    return (less == more ? less : same) ? negated(odd) : odd;
+  }
+  if (given.constant()) {
     const double a = given.a.to_double();
     const double b = given.b.to_double();
     if (a == b) return same;
@@ -174,9 +178,13 @@ OPWEAVE_TRANSLATION(number_gt) { return compare(ctx, aten::gt, false, false, tru
 OPWEAVE_TRANSLATION(number_ge) { return compare(ctx, aten::ge, false, true, true); }
 
 OPWEAVE_TRANSLATION(number_and) {
+  if (const Operands given(ctx); given.boolean())
+    return min(as_size(given.a), as_size(given.b)) > 0;
   return bitwise(ctx, aten::bitwise_and, [](int64_t a, int64_t b) { return a & b; });
 }
 OPWEAVE_TRANSLATION(number_or) {
+  if (const Operands given(ctx); given.boolean())
+    return max(as_size(given.a), as_size(given.b)) > 0;
   return bitwise(ctx, aten::bitwise_or, [](int64_t a, int64_t b) { return a | b; });
 }
 OPWEAVE_TRANSLATION(number_xor) {
@@ -197,7 +205,7 @@ OPWEAVE_TRANSLATION(number_rshift) {
 
 OPWEAVE_TRANSLATION(number_not) {
   const Value a = ctx.scalar("a");
-  return a.is_constant() ? Value(!a.to_bool()) : onnx::Not(a.to(DType::boolean)).item();
+  return is_float(a) ? a == 0.0 : negated(a);
 }
 
 OPWEAVE_TRANSLATION(number_choice) {

@@ -44,9 +44,10 @@ OPWEAVE_TRANSLATION(squeeze) {
     const Size size = x.size(axis);
     if (size.is(1)) {
       axes.push_back(axis);
-    } else if (size.lowest() <= 1 && size.highest() >= 1) {
-      ctx.warn("axis " + std::to_string(axis) +
-               " has a dynamic size, so squeeze keeps it even when that size is 1");
+    } else {
+      assuming(none, size != 1,
+               "squeeze would drop axis " + std::to_string(axis) +
+                   " there, and a model's ranks are fixed; name only static axes in it");
     }
   }
   return axes.empty() ? x : onnx::Squeeze(x, axes);

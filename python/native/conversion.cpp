@@ -108,7 +108,9 @@ void bind_options(nb::module_& module) {
       .def_rw("input_axis_names", &Options::input_axis_names)
       .def_rw("output_axis_names", &Options::output_axis_names)
       .def_rw("weights", &Options::weights)
-      .def_rw("expose_state", &Options::expose_state)
+      .def_rw("expose_state", &Options::expose_state, nb::for_setter("value"_a.none()))
+      .def_rw("checks", &Options::checks)
+      .def_rw("assume_finite", &Options::assume_finite)
       .def_rw("optimize", &Options::optimize)
       .def_rw("expose_intermediates", &Options::expose_intermediates)
       .def_rw("function_modules", &Options::function_modules);

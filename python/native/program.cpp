@@ -158,6 +158,7 @@ void bind_program(nb::module_& module) {
       .def(nb::init<>())
       .def_ro("sizes", &Program::sizes)
       .def_ro("graph", &Program::graph)
+      .def_rw("guards", &Program::guards)
       .def_rw("signatures", &Program::signatures)
       .def(
           "add_variable",

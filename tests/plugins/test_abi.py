@@ -62,7 +62,7 @@ def test_the_header_of_version_1(tmp_path):
 def test_a_plugin_for_a_newer_host_is_refused(tmp_path):
     library = build(tmp_path, "gcc", "plain.c", f"-I{HEADERS}", "-DNEEDED_ABI_VERSION=99")
     said = refusal(*use(library, "halve"), status=2)
-    assert "'acme' needs ABI version 99" in said and "has ABI version 1" in said
+    assert "'acme' needs ABI version 99" in said and "has ABI version 2" in said
 
 
 def test_a_library_without_the_symbol(tmp_path):

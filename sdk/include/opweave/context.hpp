@@ -32,6 +32,9 @@ class Context {
   /// How many results the caller awaits, with lists counted by their items; 0 if unknown.
   size_t result_count() const { return call_.result_count; }
 
+  /// Whether the user vouches that no tensor holds a NaN or an infinity.
+  bool assumes_finite() const { return (call_.flags & OPWEAVE_CALL_FINITE) != 0; }
+
   /// Whether this overload has such an argument, and it is not None.
   bool has(std::string_view name) const { return !optional(name).is_none(); }
   /// The argument, or None if this overload has none of that name.

@@ -18,7 +18,7 @@
 extern "C" {
 #endif
 
-#define OPWEAVE_ABI_VERSION 1
+#define OPWEAVE_ABI_VERSION 2
 
 #ifdef _WIN32
 #define OPWEAVE_EXPORT __declspec(dllexport)
@@ -60,7 +60,7 @@ enum {
   OPWEAVE_KIND_SUBGRAPH = 12
 };
 
-/* Arithmetic on ints, with Python's rounding. */
+/* Arithmetic on ints, with Python's rounding. A bool counts as 0 or 1. */
 enum {
   OPWEAVE_SIZE_ADD = 0,
   OPWEAVE_SIZE_SUBTRACT = 1,
@@ -68,13 +68,22 @@ enum {
   OPWEAVE_SIZE_FLOOR_DIVIDE = 3,
   OPWEAVE_SIZE_MODULO = 4,
   OPWEAVE_SIZE_MIN = 5,
-  OPWEAVE_SIZE_MAX = 6
+  OPWEAVE_SIZE_MAX = 6,
+  /* These give a bool. */
+  OPWEAVE_SIZE_LESS = 7,
+  OPWEAVE_SIZE_EQUAL = 8
 };
 
 /* Flags of `opweave_invocation`. */
 enum {
   /* The ONNX node is spelled for the opset being written, not for opset 26. */
   OPWEAVE_INVOKE_EXACT = 1
+};
+
+/* Flags of `opweave_call`. */
+enum {
+  /* The user vouches that no tensor holds a NaN or an infinity, so none needs a guard. */
+  OPWEAVE_CALL_FINITE = 1
 };
 
 /* What is known of a value. The caller sets `size`. */
@@ -113,6 +122,7 @@ typedef struct opweave_call {
   size_t positional_count;
   /* How many results the caller awaits, with lists counted by their items; 0 if unknown. */
   size_t result_count;
+  uint64_t flags;
 } opweave_call;
 
 /* One use of an op, as asked for by a translation. The caller sets `size`. */
@@ -197,6 +207,11 @@ typedef struct opweave_host {
   /* Lowers a GRAPH here, on a list of arguments, and returns the list of its results. */
   opweave_value (*call_graph)(const opweave_call* call, opweave_value graph,
                               opweave_value arguments);
+
+  /* Makes the model stop with an error wherever the bool `condition` is false; `reason` tells the
+   * user why. Returns `tensor`, which may be None, in a form that is ready only after the check. */
+  opweave_value (*assume)(const opweave_call* call, opweave_value tensor, opweave_value condition,
+                          const char* reason);
 } opweave_host;
 
 /* What a library exports, as `opweave_plugin`. */

@@ -219,6 +219,17 @@ inline DType result_type(const ValueList& operands) {
       .dtype();
 }
 
+/// `tensor` behind a check that stops the model wherever `condition`, such as `x.size(0) > 0`, is
+/// false. It is for where PyTorch has an answer and the graph would give another; `reason` tells
+/// the user why. What can be proved costs no node. With None for `tensor`, only the outputs wait.
+inline Value assuming(Value tensor, Value condition, const std::string& reason) {
+  return Value::from_handle(
+      detail::host->assume(detail::call, tensor.handle(), condition.handle(), reason.c_str()));
+}
+
+/// As `Context::assumes_finite`, for helpers that are given no context.
+inline bool assumes_finite() { return (detail::call->flags & OPWEAVE_CALL_FINITE) != 0; }
+
 /// The ints from `begin` up to `end`.
 inline Ints iota(int64_t begin, int64_t end) {
   Ints result;

@@ -1,0 +1,17 @@
+// Nodes that stop the model where an assumption fails. ONNX has no Assert, so a check is a Reshape
+// that cannot be done, which every runtime refuses; some let an index out of range pass.
+#pragma once
+
+#include "core/lower/lowering.hpp"
+
+namespace opweave::core {
+
+/// States and checks that the bool `condition` holds. `text` spells it, if sizes cannot. Gives what
+/// to `wait_for`, or `no_tensor` if that is nothing. Throws Declined if it never holds.
+TensorId assume(Lowering& lowering, const Value& condition, const std::string& reason,
+                std::string text = {});
+
+/// The same tensor, but ready only once the checks have passed.
+TensorId wait_for(Lowering& lowering, TensorId tensor, const std::vector<TensorId>& checks);
+
+}  // namespace opweave::core
