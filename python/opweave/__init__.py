@@ -1,10 +1,10 @@
 """Converts PyTorch models to ONNX. `opweave.export` takes the place of `torch.onnx.export`."""
 
+from opweave._conversion.program import Program
 from opweave._core import Attempt, Diagnostic, Report, Step
 from opweave._core import version as __version__
-from opweave._export import export
-from opweave._program import Program
-from opweave._verification import Verification, verify
+from opweave._export.export import export
+from opweave._verification.verify import Verification, verify
 from opweave.errors import (
     CaptureError,
     ConversionError,

@@ -15,7 +15,7 @@ from pathlib import Path
 import torch
 
 import opweave
-from opweave._conversion import installation
+from opweave._conversion.settings import installation
 
 _USAGE = """\
 python -m opweave verify MODEL.pt2 MODEL.onnx       compare a converted model with PyTorch

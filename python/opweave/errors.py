@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import inspect
 import os
-import sys
 import warnings
 from typing import TYPE_CHECKING, Any
 
@@ -55,7 +55,7 @@ class ExportWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Warn on behalf of the line that called into opweave."""
-    package, level, frame = os.path.dirname(__file__) + os.sep, 1, sys._getframe()
-    while frame.f_back is not None and frame.f_code.co_filename.startswith(package):
+    package, level, frame = os.path.dirname(__file__) + os.sep, 1, inspect.currentframe()
+    while frame and frame.f_back and frame.f_code.co_filename.startswith(package):
         level, frame = level + 1, frame.f_back
     warnings.warn(message, ExportWarning, stacklevel=level)

@@ -9,9 +9,9 @@ from typing import Any
 
 import onnx
 import torch
-from torch.utils import _pytree as pytree
 
 from opweave import Error, Program, export, verify
+from opweave._torch.private import pytree
 
 __all__ = ["check", "op_types"]
 

@@ -29,11 +29,11 @@ class ModuleValue:
 
 
 def _is_parameter(module: Any, name: str) -> bool:
-    return bool(torch._C.ParameterDict(module).contains(name))  # type: ignore[attr-defined]
+    return bool(torch.ParameterDict(module).contains(name))  # type: ignore[attr-defined]
 
 
 def _is_buffer(module: Any, name: str) -> bool:
-    return bool(torch._C.BufferDict(module).contains(name))  # type: ignore[attr-defined]
+    return bool(torch.BufferDict(module).contains(name))  # type: ignore[attr-defined]
 
 
 class Attributes:
@@ -51,7 +51,7 @@ class Attributes:
     def read(
         self, owner: ModuleValue, name: str, kind: Any, result_name: str
     ) -> Argument | ModuleValue:
-        if isinstance(child := owner.module.getattr(name), torch._C.ScriptModule):
+        if isinstance(child := owner.module.getattr(name), torch.ScriptModule):
             return owner.child(child, name)
         lifted = self._lift(owner, name, kind)
         if name in self._assigned_names:

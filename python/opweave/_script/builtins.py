@@ -7,6 +7,8 @@ import functools
 
 import torch
 
+from opweave._torch import private
+
 # On numbers, these are Python's own arithmetic.
 _SAME = "abs add ceil eq floor floordiv ge gt le lt mul ne neg pow sub"
 _FUNCTIONS = "acos asin atan cos cosh sin sinh sqrt tan tanh"
@@ -94,9 +96,9 @@ def callee(kind: str, schema_text: str) -> Callee:
     namespace, _, name = kind.partition("::")
     if schema_text == "(no schema)":
         return Callee(f"prim::{name}" if namespace == "aten" else kind, None)
-    schema = torch._C.parse_schema(schema_text)
+    schema = torch.parse_schema(schema_text)
     op = f"{kind}.{schema.overload_name}" if schema.overload_name else kind
-    if namespace not in ("aten", "prim") or torch._C._dispatch_has_kernel(op):
+    if namespace not in ("aten", "prim") or private.has_kernel(op):
         keywords = [each.name if each.kwarg_only else "" for each in schema.arguments]
         return Callee(op, keywords, schema)
     if op in _SPELLINGS:

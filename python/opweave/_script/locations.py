@@ -36,7 +36,7 @@ class ModuleStacks:
         self._classes = classes
         self._formatted: dict[str, str] = {}
 
-    def of(self, node: torch._C.Node) -> str:
+    def of(self, node: torch.Node) -> str:
         scopes = node.scopeName() or node.getModuleHierarchy()
         if scopes not in self._formatted:
             self._formatted[scopes] = ";".join(

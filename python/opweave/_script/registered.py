@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from torch.onnx._internal.torchscript_exporter import registration
-
-from opweave._translations import Handler
+from opweave._torch import private
+from opweave._translations.plugin import Handler
 from opweave.errors import Declined
 
 # These register symbolic functions on import, and have plugins of ours in their place.
@@ -15,17 +14,16 @@ _REPLACED = ("torch.", "torchvision.")
 
 def registered_symbolic(kind: str) -> Handler | None:
     """Runs the user's newest function for the opset being written, or for an older one."""
-    group = registration.registry.get_function_group(kind)
     functions = {
         version: function
-        for version, function in (group._functions._overrides.items() if group else ())
+        for version, function in private.registered_symbolics(kind).items()
         if not getattr(function, "__module__", "").startswith(_REPLACED)
     }
     if not functions:
         return None
-    from opweave._symbolic import Graph, symbolic_handler
+    from opweave._translations.symbolic import SymbolicGraph, symbolic_handler
 
-    def newest(g: Graph, *operands: Any) -> Any:
+    def newest(g: SymbolicGraph, *operands: Any) -> Any:
         usable = [version for version in functions if version <= g.opset]
         if not usable:
             raise Declined(f"its symbolic function is registered from opset {min(functions)} on")

@@ -11,14 +11,14 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
-from torch.utils import _pytree as pytree
 
 from opweave import _core
-from opweave._capture import state_kept
 from opweave._core import InputRole
-from opweave._patching import patched
+from opweave._frontend.sample import Sample
+from opweave._frontend.snapshot import state_kept
 from opweave._script.locations import stack_trace
-from opweave._source import Sample
+from opweave._torch import private
+from opweave._torch.private import pytree
 from opweave.errors import CaptureError, warn
 
 
@@ -118,7 +118,7 @@ def trace(model: torch.nn.Module, sample: Sample) -> Trace:
         state_kept(model),
         torch.no_grad(),
         _without_fast_paths(),
-        patched(torch.jit._trace, "_trace_module_map", _Scopes(model)),
+        private.traced_scopes(_Scopes(model)),
     ):
         warnings.filterwarnings("ignore", "`torch.jit.", DeprecationWarning)
         warnings.filterwarnings("always", category=torch.jit.TracerWarning, module="(?!torch[.])")
@@ -133,10 +133,10 @@ def pass_on_warnings(record: Trace) -> None:
         warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
 
 
-def _steps(record: Trace) -> Iterator[tuple[Any, torch._C.Node]]:
+def _steps(record: Trace) -> Iterator[tuple[Any, torch.Node]]:
     """Each op with its constants and the ranks of its results."""
 
-    def constant(value: torch._C.Value) -> Any:
+    def constant(value: torch.Value) -> Any:
         node = value.node()
         if node.kind() == "prim::ListConstruct":
             return [constant(item) for item in node.inputs()]

@@ -6,17 +6,17 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import torch
-from torch.utils import _pytree as pytree
 
 from opweave import _core
-from opweave._autograd import not_inlined
 from opweave._core import Kind
-from opweave._dtypes import element_type
+from opweave._frontend.captured import Walk
+from opweave._frontend.refusals import not_inlined
 from opweave._script import builtins
 from opweave._script.attributes import Attributes, ModuleValue
 from opweave._script.registered import registered_symbolic
 from opweave._script.writer import ProgramWriter
-from opweave._source import Walk
+from opweave._torch.dtypes import element_type
+from opweave._torch.private import pytree
 
 if TYPE_CHECKING:
     from opweave._core import Argument
@@ -36,17 +36,17 @@ _SIZE_ARITHMETIC = {
 _TO_NUMBER = ("aten::Int", "aten::IntImplicit", "aten::ScalarImplicit")
 
 
-def variable_name(value: torch._C.Value) -> str:
+def variable_name(value: torch.Value) -> str:
     name = value.debugName()
     return f"{value.node().kind().partition('::')[2]}_{name}" if name.isdigit() else name
 
 
-def _calls_op(node: torch._C.Node) -> bool:
+def _calls_op(node: torch.Node) -> bool:
     """Whether it is a real op, which leaves the lists that it is given as they are."""
     return builtins.callee(node.kind(), node.schema()).schema is not None
 
 
-def _only_unpacked(node: torch._C.Node) -> torch._C.Node | None:
+def _only_unpacked(node: torch.Node) -> torch.Node | None:
     """The ListUnpack that is the one use of the node's result, if there is such."""
     uses = node.output().uses() if node.outputsSize() == 1 else []
     user = uses[0].user if len(uses) == 1 else None
@@ -75,8 +75,8 @@ class ScriptWalker:
         self._walk = walk
         self._program = walk.program
         self._inline_autograd = inline_autograd
-        self._values: dict[torch._C.Value, Argument | ModuleValue] = {}
-        self._sizes: dict[torch._C.Value, Argument] = {}
+        self._values: dict[torch.Value, Argument | ModuleValue] = {}
+        self._sizes: dict[torch.Value, Argument] = {}
         self._signatures: dict[str, None] = {}
         self._prefix = ""
 
@@ -96,10 +96,10 @@ class ScriptWalker:
             raise self.writer.refusal("a module is used as a value, or is chosen at run time")
         return arguments  # type: ignore[return-value]
 
-    def _name(self, value: torch._C.Value) -> str:
+    def _name(self, value: torch.Value) -> str:
         return self._prefix + variable_name(value)
 
-    def _define(self, value: torch._C.Value, *, typed: bool = False) -> Argument:
+    def _define(self, value: torch.Value, *, typed: bool = False) -> Argument:
         """`typed` passes on the dtype and rank that a trace saw, for ops that nothing infers."""
         name, kind = self._name(value), cast(Any, value.type())
         variable: Argument
@@ -121,7 +121,7 @@ class ScriptWalker:
 
     def _add_call(
         self,
-        node: torch._C.Node,
+        node: torch.Node,
         op: str,
         arguments: list[Argument],
         keywords: list[str] | None = None,
@@ -148,7 +148,7 @@ class ScriptWalker:
             elif kind not in builtins.IGNORED and not self._add_size_arithmetic(node, kind):
                 self._add_op(node, kind)
 
-    def _add_op(self, node: torch._C.Node, kind: str) -> None:
+    def _add_op(self, node: torch.Node, kind: str) -> None:
         callee, arguments = builtins.callee(kind, node.schema()), self._arguments(node.inputs())
         symbolic = registered_symbolic(kind)
         if symbolic is not None and callee.schema is not None:
@@ -172,7 +172,7 @@ class ScriptWalker:
             callee.op, arguments, callee.keywords, [pieces], self._name(node.output())
         )
 
-    def _add_size_arithmetic(self, node: torch._C.Node, kind: str) -> bool:
+    def _add_size_arithmetic(self, node: torch.Node, kind: str) -> bool:
         if kind in _TO_NUMBER and node.input() in self._sizes:
             self._values[node.output()] = self._sizes[node.input()]
             return True
@@ -189,37 +189,37 @@ class ScriptWalker:
         self._add_size(node, size)
         return True
 
-    def _add_size(self, node: torch._C.Node, size: Argument) -> None:
+    def _add_size(self, node: torch.Node, size: Argument) -> None:
         self._add_call(node, "prim::NumToTensor", [size])
         if not any(use.user.kind().endswith("_") for use in node.output().uses()):  # in place
             self._sizes[node.output()] = size
 
-    def _add_num_to_tensor(self, node: torch._C.Node) -> None:
+    def _add_num_to_tensor(self, node: torch.Node) -> None:
         if isinstance(node.input().type(), torch.IntType):
             self._add_size(node, *self._arguments(node.inputs()))
         else:
             self._add_call(node, "prim::NumToTensor", self._arguments(node.inputs()))
 
-    def _add_constant(self, node: torch._C.Node) -> None:
+    def _add_constant(self, node: torch.Node) -> None:
         value = node.output()
         known = None if value.type().kind() == "FunctionType" else value.toIValue()
         name = self.writer.literal_name() if torch.is_tensor(known) else self._name(value)
         self._values[value] = self.writer.lift(name, known, value.type())
 
-    def _add_list(self, node: torch._C.Node) -> None:
+    def _add_list(self, node: torch.Node) -> None:
         items = self._arguments(node.inputs())
         if all(_calls_op(use.user) for use in node.output().uses()):
             self._values[node.output()] = items
         else:
             self._add_call(node, "prim::ListConstruct", items)
 
-    def _add_object(self, node: torch._C.Node) -> None:
+    def _add_object(self, node: torch.Node) -> None:
         self._add_call(node, "prim::DictConstruct", [])
 
-    def _add_to_list(self, node: torch._C.Node) -> None:
+    def _add_to_list(self, node: torch.Node) -> None:
         self._add_call(node, "prim::tolist", self._arguments([node.inputsAt(0)]))
 
-    def _add_squeeze(self, node: torch._C.Node) -> None:
+    def _add_squeeze(self, node: torch.Node) -> None:
         tensor, *dims = self._arguments(node.inputs())
         sizes = cast(Any, node.inputsAt(0).type()).sizes() or []
         asked = pytree.tree_leaves(dims) if dims else range(len(sizes))
@@ -235,24 +235,24 @@ class ScriptWalker:
         self._add_op(node, node.kind())
         self._values[given] = tensor
 
-    def _add_context(self, node: torch._C.Node) -> None:
+    def _add_context(self, node: torch.Node) -> None:
         manager = str(node.input().type())
         if ".autograd.grad_mode." not in manager:
             raise self.writer.refusal(f"a with statement uses {manager.rpartition('.')[2]}")
         self._values[node.output()] = None
 
-    def _add_cast(self, node: torch._C.Node) -> None:
+    def _add_cast(self, node: torch.Node) -> None:
         value = self._values[node.inputsAt(0)]
         if isinstance(value, _core.Variable) and node.output().type().kind() != "OptionalType":
             self._add_call(node, "prim::unchecked_cast", [value])
         else:
             self._values[node.output()] = value
 
-    def _add_isinstance(self, node: torch._C.Node) -> None:
+    def _add_isinstance(self, node: torch.Node) -> None:
         kinds = [str(kind) for kind in node.tys("types")]
         self._add_call(node, "prim::isinstance", [*self._arguments(node.inputs()), *kinds])
 
-    def _add_control_flow(self, node: torch._C.Node) -> None:
+    def _add_control_flow(self, node: torch.Node) -> None:
         arguments, outer = self._arguments(node.inputs()), self.writer.graph
         for block in node.blocks():
             self.writer.graph = _core.Graph()
@@ -266,7 +266,7 @@ class ScriptWalker:
         self.writer.graph = outer
         self._add_call(node, node.kind(), arguments)
 
-    def _add_get_attribute(self, node: torch._C.Node) -> None:
+    def _add_get_attribute(self, node: torch.Node) -> None:
         owner, name, output = self._values[node.input()], node.s("name"), node.output()
         if isinstance(owner, ModuleValue):
             self._values[output] = self.attributes.read(
@@ -275,7 +275,7 @@ class ScriptWalker:
         else:
             self._add_call(node, "prim::__getitem__", [owner, name])
 
-    def _add_set_attribute(self, node: torch._C.Node) -> None:
+    def _add_set_attribute(self, node: torch.Node) -> None:
         owner, name = self._values[node.inputsAt(0)], node.s("name")
         (value,) = self._arguments([node.inputsAt(1)])
         if isinstance(owner, ModuleValue):
@@ -299,7 +299,7 @@ class ScriptWalker:
             self._add_inlined(node)
 
     def _add_symbolic(self, node: Any, function: Any) -> None:
-        from opweave._symbolic import symbolic_handler
+        from opweave._translations.symbolic import symbolic_handler
 
         convention, constants = node.cconv(), node.scalar_args()
 
@@ -329,7 +329,7 @@ class ScriptWalker:
         is_tuple = node.output().type().kind() == "TupleType" and node.kind() != "prim::fork"
         self._values[node.output()] = outputs if is_tuple else outputs[0]
 
-    def _add_unpack(self, node: torch._C.Node) -> None:
+    def _add_unpack(self, node: torch.Node) -> None:
         (packed,) = self._arguments(node.inputs())
         if isinstance(packed, list):
             self._values.update(zip(node.outputs(), packed, strict=True))

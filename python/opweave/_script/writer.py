@@ -10,10 +10,10 @@ import torch
 
 from opweave import _core
 from opweave._core import InputRole, Kind
-from opweave._dtypes import element_type
-from opweave._fx import literal
+from opweave._frontend.captured import Walk
 from opweave._script.locations import ModuleStacks, stack_trace
-from opweave._source import Walk
+from opweave._torch.dtypes import element_type
+from opweave._torch.ops import literal
 from opweave.errors import CaptureError
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ class ProgramWriter:
     def __init__(self, walk: Walk, classes: dict[str, str]) -> None:
         self.program = walk.program
         self.graph = walk.program.graph
-        self.origin: torch._C.Node | None = None
+        self.origin: torch.Node | None = None
         self._walk = walk
         self._stacks = ModuleStacks(classes)
         self._weights: dict[int, tuple[Argument, torch.Tensor]] = {}

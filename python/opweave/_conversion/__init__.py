@@ -1,0 +1,1 @@
+"""Runs the core on a captured model, and holds the result."""

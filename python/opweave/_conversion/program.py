@@ -1,0 +1,248 @@
+"""The result of an export."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+import torch
+
+from opweave import _core
+from opweave._conversion.converter import Converted, convert
+from opweave._conversion.settings import Settings
+from opweave._frontend.captured import CapturedModel
+from opweave._frontend.sample import Sample
+from opweave.errors import UsageError, warn
+
+if TYPE_CHECKING:
+    import onnx
+
+    from opweave._runtime.runner import Runner
+
+# Up to this many bytes of weights, a model goes to the runtime through memory.
+_LARGEST_IN_MEMORY = 1 << 30
+
+
+def weights_mode(included: bool, as_inputs: bool | None) -> _core.Weights:
+    if not included:
+        return _core.Weights.inputs
+    return _core.Weights.overridable if as_inputs else _core.Weights.initializers
+
+
+class Program:
+    """An ONNX model, to be called, saved and read as a `torch.onnx.ONNXProgram` is.
+
+    It refers to the PyTorch model's weights rather than copying them.
+    """
+
+    def __init__(self, captured: CapturedModel, settings: Settings, converted: Converted) -> None:
+        self._captured = captured
+        self._settings = settings
+        self._converted = converted
+        self._editable: Any = None
+        self._runner: Runner | None = None
+        self._folder: tempfile.TemporaryDirectory[str] | None = None
+
+    @property
+    def exported_program(self) -> torch.export.ExportedProgram | None:
+        """What torch.export captured; None for TorchScript."""
+        return self._captured.exported_program
+
+    @property
+    def report(self) -> _core.Report:
+        """What became of each op."""
+        return self._converted.report
+
+    @property
+    def model_proto(self) -> onnx.ModelProto:
+        """A new copy of the model, with its weights."""
+        import onnx
+
+        return onnx.load_from_string(self._serialize())
+
+    @property
+    def model(self) -> Any:
+        """The model as an `onnx_ir.Model`. Changes to it show in all that this object does."""
+        import onnx_ir
+
+        if self._editable is None:
+            self._editable = onnx_ir.from_proto(self.model_proto)
+        self.release()
+        return self._editable
+
+    def __call__(self, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """Run in ONNX Runtime, on arguments arranged as the example was. Gives flat outputs."""
+        return tuple(self._run(self._captured.example.like(args, kwargs)).values())
+
+    def call_reference(self, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """Run in ONNX's reference evaluator."""
+        from onnx.reference import ReferenceEvaluator
+
+        from opweave._runtime.runner import Runner
+
+        runner = Runner(self._serialize(), ReferenceEvaluator)
+        return tuple(self._run(self._captured.example.like(args, kwargs), runner).values())
+
+    def compute_values(
+        self,
+        value_names: Sequence[str],
+        args: Sequence[Any] = (),
+        kwargs: Mapping[str, Any] | None = None,
+    ) -> tuple[Any, ...]:
+        """Run in ONNX Runtime, and give these values of the main graph in place of its outputs."""
+        from opweave._runtime.runner import Runner
+
+        proto = self.model_proto
+        known = {name for node in proto.graph.node for name in node.output}
+        known |= {value.name for value in (*proto.graph.input, *proto.graph.initializer)}
+        del proto.graph.output[:]
+        for name in dict.fromkeys(value_names):
+            if name not in known:
+                raise ValueError(f"the model has no value '{name}'")
+            proto.graph.output.add(name=name)
+        sample = self._captured.example.like(args, kwargs or {})
+        results = self._run(sample, Runner(proto.SerializeToString()))
+        return tuple(results[name] for name in value_names)
+
+    def save(
+        self,
+        destination: str | os.PathLike[str] | IO[bytes],
+        *,
+        include_initializers: bool | None = None,
+        keep_initializers_as_inputs: bool | None = None,
+        external_data: bool | None = None,
+    ) -> None:
+        """Write the model. The first two options default to what `export` was told.
+
+        Weights that are not included become inputs. With `external_data`, or past 1.5 GiB, they go
+        to a second file, whose name adds ".data".
+        """
+        if include_initializers is None:
+            include_initializers = self._settings.weights is not _core.Weights.inputs
+        if keep_initializers_as_inputs is None:
+            keep_initializers_as_inputs = self._settings.weights is _core.Weights.overridable
+        weights = weights_mode(include_initializers, keep_initializers_as_inputs)
+        if weights is not self._settings.weights:
+            self._with(weights=weights).save(destination, external_data=external_data)
+        elif not isinstance(destination, str | os.PathLike):
+            if external_data:
+                raise TypeError("external_data=True needs destination to be a path")
+            destination.write(self._serialize())
+        elif self._editable is not None:
+            import onnx_ir
+
+            data = Path(destination).name + ".data" if external_data else None
+            onnx_ir.save(self._editable, destination, external_data=data)
+        else:
+            self._current().model.write(destination, bool(external_data))
+
+    def optimize(self) -> None:
+        """Optimise a model that was exported with `optimize=False`."""
+        if not self._settings.optimize:
+            self._become(self._with(optimize=True))
+
+    def apply_weights(self, state_dict: Mapping[str, torch.Tensor]) -> None:
+        """Use these tensors in place of the parameters and buffers of the same names."""
+        known = self._converted.weights.by_name
+        for name, tensor in state_dict.items():
+            if name not in known:
+                warn(f"the model uses no weight '{name}'")
+            elif (tensor.dtype, tensor.shape) != (known[name].dtype, known[name].shape):
+                wanted = f"{known[name].dtype} of shape {list(known[name].shape)}"
+                raise ValueError(f"the weight '{name}' must be {wanted}")
+        self._become(self._with(replaced_weights={**self._settings.replaced_weights, **state_dict}))
+
+    def rename_axes(self, rename_mapping: Mapping[Any, str]) -> None:
+        """Give dynamic axes of the inputs new names, by their present ones."""
+        names = {str(old): new for old, new in rename_mapping.items()}
+        axes = [
+            (str(position), axis, names.get(size.dim_param, size.dim_param))
+            for position, value in enumerate(self.model_proto.graph.input)
+            for axis, size in enumerate(value.type.tensor_type.shape.dim)
+            if size.dim_param
+        ]
+        for old in sorted(
+            names.keys()
+            - {
+                size.dim_param
+                for v in self.model_proto.graph.input
+                for size in v.type.tensor_type.shape.dim
+            }
+        ):
+            warn(f"no input has an axis named '{old}'")
+        outputs = [(v, axis, names.get(name, name)) for v, axis, name in self._settings.output_axes]
+        if self._editable is None:
+            self._become(self._with(input_axes=axes, output_axes=outputs))
+            return
+        graph = self.model.graph
+        for value in (
+            *graph.inputs,
+            *(each for node in graph.all_nodes() for each in node.outputs),
+        ):
+            if value.shape is not None:
+                value.shape = type(value.shape)([names.get(str(n), n) for n in value.shape])
+
+    def initialize_inference_session(
+        self, initializer: Callable[[str | bytes], Any] | None = None
+    ) -> None:
+        """Open the session that calls use. `initializer` makes one of a path or of bytes."""
+        from opweave._runtime.runner import Runner
+
+        self.release()
+        model: str | bytes
+        if self._current().model.weight_bytes <= _LARGEST_IN_MEMORY:
+            model = self._serialize()
+        else:
+            self._folder = tempfile.TemporaryDirectory()
+            model = os.path.join(self._folder.name, "model.onnx")
+            self.save(model, external_data=True)
+        self._runner = Runner(model, initializer)
+
+    def release(self) -> None:
+        """Close the session, which the next call opens again."""
+        self._runner = None
+        if self._folder is not None:
+            self._folder.cleanup()
+            self._folder = None
+
+    def __repr__(self) -> str:
+        inputs = ", ".join(self._captured.inputs.values())
+        return f"<opweave.Program of ({inputs}) at opset {self.report.opset}>"
+
+    def _current(self) -> Converted:
+        if self._converted.weights.changed():
+            self._converted = convert(self._captured, self._settings)
+            self.release()
+        return self._converted
+
+    def _serialize(self) -> bytes:
+        if self._editable is None:
+            return self._current().model.serialize()
+        import onnx_ir
+
+        return bytes(onnx_ir.to_proto(self._editable).SerializeToString())
+
+    def _with(self, **changes: Any) -> Program:
+        if self._editable is not None:
+            raise UsageError(
+                "this converts the model again, which would lose any changes made through .model\n"
+                "  help: do it before you use .model, or pass the option to export"
+            )
+        settings = dataclasses.replace(self._settings, **changes)
+        return Program(self._captured, settings, convert(self._captured, settings))
+
+    def _become(self, other: Program) -> None:
+        self._settings, self._converted = other._settings, other._converted
+        self.release()
+
+    def _run(self, sample: Sample, runner: Runner | None = None) -> dict[str, Any]:
+        weights = self._current().weights.by_name
+        if runner is None and self._runner is None:
+            self.initialize_inference_session()
+        runner = runner or self._runner
+        assert runner is not None
+        return runner.run([sample.leaves[leaf] for leaf in self._captured.inputs], weights)

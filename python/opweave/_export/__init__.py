@@ -1,0 +1,1 @@
+"""`opweave.export`, from its arguments to its files."""

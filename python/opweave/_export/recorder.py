@@ -1,0 +1,194 @@
+"""Turns a model, its example and its dynamic axes into a captured model, by the right front end."""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from opweave import _core
+from opweave._conversion.settings import Settings
+from opweave._exported.capture import capture
+from opweave._exported.captured import ExportedModel
+from opweave._frontend import axes as dynamic
+from opweave._frontend.captured import CapturedModel
+from opweave._frontend.modes import exporting
+from opweave._frontend.sample import Sample
+from opweave._frontend.snapshot import state_kept
+from opweave.errors import warn
+
+
+def _binds(signature: inspect.Signature, args: Any, kwargs: Any) -> bool:
+    try:
+        signature.bind(*args, **kwargs)
+    except TypeError:
+        return False
+    return True
+
+
+def make_sample(signature: inspect.Signature, args: Any, kwargs: Any) -> Sample:
+    """As in torch.onnx.export, a dict at the end of `args` holds keyword arguments."""
+    args = tuple(args) if isinstance(args, tuple | list) else () if args is None else (args,)
+    kwargs = kwargs or {}
+    if not kwargs and args and isinstance(args[-1], dict):
+        keywords = all(isinstance(key, str) for key in args[-1])
+        if keywords and _binds(signature, args[:-1], args[-1]):
+            args, kwargs = args[:-1], args[-1]
+    try:
+        signature.bind(*args, **kwargs)
+    except TypeError as error:
+        raise TypeError(f"args and kwargs do not fit the model's forward: {error}") from None
+    return Sample.of(args, kwargs).with_distinct_tensors()
+
+
+def _signature_of_program(captured: ExportedModel, shapes: Any) -> inspect.Signature:
+    args, kwargs = captured.example.arguments()
+    recorded = captured.exported_program.module_call_graph[0].signature
+    names = (recorded and recorded.forward_arg_names) or [f"arg{i}" for i in range(len(args))]
+    names = [*names[: len(args)], *kwargs]
+    # A forward(*args) has its arguments recorded one by one, but its shapes in one tuple.
+    if isinstance(shapes, list | tuple) and len(shapes) == 1 and names[0].endswith("_0"):
+        return inspect.Signature([inspect.Parameter("args", inspect.Parameter.VAR_POSITIONAL)])
+    return inspect.Signature(
+        [inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in names]
+    )
+
+
+def _renamed(inputs: dict[int, str], names: Sequence[str]) -> dict[int, str]:
+    return inputs | dict(zip(inputs, names, strict=False))
+
+
+@dataclasses.dataclass(frozen=True)
+class Recorder:
+    """A model with its example, and how it is to be captured."""
+
+    model: Any
+    args: Any
+    kwargs: Any
+    dynamic_shapes: Any
+    dynamic_axes: dynamic.DynamicAxes
+    trace: bool
+    training: bool | None
+    inline_autograd: bool
+
+    def record(self, settings: Settings) -> tuple[CapturedModel, Settings]:
+        """Returns `settings` with the names of the axes."""
+        with exporting(self.model, self.training):
+            if isinstance(self.model, torch.export.ExportedProgram):
+                captured, axes = self._as_given(settings)
+            elif self.trace:
+                captured, axes = self._torchscript(settings)
+            else:
+                captured, axes = self._exported(settings)
+        positions = {leaf: str(position) for position, leaf in enumerate(captured.inputs)}
+        input_axes = [
+            (positions[leaf], axis, name)
+            for (leaf, axis), declared in axes.items()
+            if (name := dynamic.axis_name(declared)) and captured.is_dynamic(leaf, axis)
+        ]
+        output_axes = [
+            (output, axis, name)
+            for output in settings.output_names
+            for axis, name in dynamic.named_axes(self.dynamic_axes, output).items()
+        ]
+        return captured, dataclasses.replace(
+            settings, input_axes=input_axes, output_axes=output_axes
+        )
+
+    def _declared_axes(
+        self,
+        signature: inspect.Signature,
+        sample: Sample,
+        inputs: dict[int, str],
+        shapes: Any,
+        settings: Settings,
+    ) -> dynamic.Axes:
+        inputs = _renamed(inputs, settings.input_names)
+        axes = dynamic.from_dynamic_axes(sample, inputs, settings.output_names, self.dynamic_axes)
+        if shapes is None:
+            return axes
+        declared = dynamic.from_dynamic_shapes(signature, sample, shapes)
+        if axes.keys() - declared.keys():
+            warn("dynamic_shapes takes precedence, so some axes of dynamic_axes are left static")
+        return {
+            key: axes.get(key, each) if not dynamic.axis_name(each) else each
+            for key, each in declared.items()
+        }
+
+    def _as_given(self, settings: Settings) -> tuple[CapturedModel, dynamic.Axes]:
+        captured = ExportedModel(self.model)
+        if self.kwargs or isinstance(self.args, torch.Tensor) or self.args:
+            args = (self.args,) if isinstance(self.args, torch.Tensor) else self.args or ()
+            captured.example = captured.example.like(args, self.kwargs or {})
+        shapes = self.dynamic_shapes or None
+        signature = _signature_of_program(captured, shapes)
+        axes = self._declared_axes(signature, captured.example, captured.inputs, shapes, settings)
+        for (leaf, axis), declared in axes.items():
+            if declared != torch.export.Dim.AUTO and not captured.is_dynamic(leaf, axis):
+                raise ValueError(
+                    f"axis {axis} of '{captured.inputs[leaf]}' is static in the ExportedProgram, "
+                    "and cannot be made dynamic; give dynamic_shapes to torch.export.export"
+                )
+        return captured, axes
+
+    def _exported(self, settings: Settings) -> tuple[CapturedModel, dynamic.Axes]:
+        signature = inspect.signature(self.model.forward)
+        sample = make_sample(signature, self.args, self.kwargs)
+        shapes = self._shapes(sample)
+        names = dynamic.default_input_names(signature, sample) if self.dynamic_axes else []
+        inputs = {i: n for i, n in enumerate(names) if isinstance(sample.leaves[i], torch.Tensor)}
+        axes = self._declared_axes(signature, sample, inputs, shapes, settings)
+        if shapes is None and axes:
+            shapes = dynamic.to_dynamic_shapes(signature, sample, axes)
+        patterns = list(settings.function_modules)
+        if settings.plugins or settings.target:
+            patterns += _core.module_class_patterns(settings.options())
+        exported = capture(
+            self.model,
+            sample,
+            dynamic.without_names(shapes),
+            has_dynamic_ones=any(sample.leaves[leaf].shape[axis] < 2 for leaf, axis in axes),
+            module_patterns=patterns,
+            inline_autograd=self.inline_autograd,
+        )
+        bounded = {key for key, declared in axes.items() if dynamic.is_bounded(declared)}
+        return ExportedModel(exported, self._eager, sample, bounded), axes
+
+    def _torchscript(self, settings: Settings) -> tuple[CapturedModel, dynamic.Axes]:
+        from opweave._script.captured import ScriptedModel, TracedModel, is_script, script_signature
+
+        scripted = is_script(self.model)
+        signature = (
+            script_signature(self.model) if scripted else inspect.signature(self.model.forward)
+        )
+        sample = make_sample(signature, self.args, self.kwargs)
+        # A script keeps its own parameters that are numbers; a trace has them baked in.
+        args, kwargs = sample.marked()
+        numbers = [leaf for leaf in (*args, *kwargs.values()) if scripted and isinstance(leaf, int)]
+        inputs = {
+            leaf: name
+            for leaf, name in enumerate(dynamic.default_input_names(signature, sample))
+            if isinstance(sample.leaves[leaf], torch.Tensor)
+            or (leaf in numbers and type(sample.leaves[leaf]) in (bool, int, float))
+        }
+        axes = self._declared_axes(signature, sample, inputs, self._shapes(sample), settings)
+        given = self.model, self._eager, sample, inputs, axes, self.inline_autograd
+        if scripted:
+            return ScriptedModel(*given), axes
+        captured = TracedModel(*given)
+        captured.trace()
+        return captured, axes
+
+    def _shapes(self, sample: Sample) -> Any:
+        if hasattr(
+            self.dynamic_shapes, "dynamic_shapes"
+        ):  # a ShapesCollection, or AdditionalInputs
+            return self.dynamic_shapes.dynamic_shapes(self.model, *sample.arguments())
+        return self.dynamic_shapes or None
+
+    def _eager(self, *args: Any, **kwargs: Any) -> Any:
+        with exporting(self.model, self.training), state_kept(self.model):
+            return self.model(*args, **kwargs)

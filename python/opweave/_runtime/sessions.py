@@ -1,0 +1,42 @@
+"""Opens and runs sessions of ONNX Runtime."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+
+from opweave._runtime.tensors import from_memory, from_numpy, to_numpy
+from opweave._torch.dtypes import onnx_code, torch_dtype
+
+
+def open_session(model: str | bytes) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    # What is run should be the graph as written, whatever a runtime's optimiser makes of it.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = torch.get_num_threads()
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def run_session(session: Any, feed: Mapping[str, Any]) -> list[Any]:
+    arrays = {name: to_numpy(value) for name, value in feed.items()}
+    described = (
+        [*session.get_inputs(), *session.get_outputs()] if hasattr(session, "get_inputs") else []
+    )
+    if not any("bfloat16" in each.type or "float8" in each.type for each in described):
+        return [from_numpy(result) for result in session.run(None, arrays)]
+    # ONNX Runtime does not exchange the types that numpy lacks as arrays.
+    from onnxruntime import OrtValue
+
+    values = {
+        name: OrtValue.ortvalue_from_numpy_with_onnx_type(array, onnx_code(feed[name].dtype))
+        for name, array in arrays.items()
+    }
+    return [
+        from_memory(value.data_ptr(), value.shape(), torch_dtype(value.element_type()))
+        for value in session.run_with_ort_values(None, values)
+    ]

@@ -1,0 +1,245 @@
+"""Scripts and traces as captured models."""
+
+from __future__ import annotations
+
+import inspect
+import itertools
+import math
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import torch
+
+from opweave import _core
+from opweave._core import InputRole, Kind, OutputRole
+from opweave._frontend.axes import Axes, axis_name
+from opweave._frontend.captured import CapturedModel, Intermediate, Walk
+from opweave._frontend.names import class_name, output_names
+from opweave._frontend.sample import Sample
+from opweave._frontend.snapshot import state_kept
+from opweave._script import tracing
+from opweave._script.attributes import ModuleValue
+from opweave._script.walker import ScriptWalker, variable_name
+from opweave._torch import private
+
+if TYPE_CHECKING:
+    from opweave._core import Argument
+
+_WITHOUT_VALUE = ("prim::Uninitialized", "prim::Enter", "prim::Exit")
+_NUMBER_KINDS = {bool: Kind.boolean, int: Kind.integer, float: Kind.floating}
+
+
+def is_script(model: Any) -> bool:
+    return isinstance(model, torch.jit.ScriptModule | torch.jit.ScriptFunction)
+
+
+def _formals(script: Any) -> list[Any]:
+    if isinstance(script, torch.jit.ScriptFunction):
+        return list(script.schema.arguments)  # type: ignore[attr-defined]
+    if not private.has_forward(script):
+        raise TypeError("model is a ScriptModule without a forward method, or with overloads of it")
+    return list(script.forward.schema.arguments[1:])
+
+
+def script_signature(script: Any) -> inspect.Signature:
+    parameter = inspect.Parameter
+    return inspect.Signature(
+        [
+            parameter(
+                each.name if each.name.isidentifier() else f"input_{position}",
+                parameter.KEYWORD_ONLY if each.kwarg_only else parameter.POSITIONAL_OR_KEYWORD,
+                default=each.default_value if each.has_default_value() else parameter.empty,
+            )
+            for position, each in enumerate(_formals(script))
+        ],
+        __validate_parameters__=False,
+    )
+
+
+def _class_of(module: torch.nn.Module) -> str:
+    if not isinstance(module, torch.jit.ScriptModule):
+        return class_name(type(module))
+    mangled = private.script_class_name(module)
+    return re.sub(r"^__torch__\.|___torch_mangle_\d+\.", "", mangled)
+
+
+class _TorchScriptModel(CapturedModel):
+    def __init__(
+        self,
+        model: Any,
+        eager: Callable[..., Any],
+        example: Sample,
+        inputs: dict[int, str],
+        axes: Axes,
+        inline_autograd: bool,
+    ) -> None:
+        self.eager, self.example, self.inputs = eager, example, inputs
+        self._model, self._axes, self._inline_autograd = model, axes, inline_autograd
+        self._script = model
+
+    def _walker(self, walk: Walk) -> tuple[ScriptWalker, dict[int, Argument]]:
+        """Also gives the variables of the inputs, by their leaves."""
+        modules = self._model.named_modules() if isinstance(self._model, torch.nn.Module) else ()
+        classes = {path: _class_of(module) for path, module in modules}
+        walker = ScriptWalker(
+            walk, classes, inline_autograd=self._inline_autograd, trusts=self._trusts
+        )
+        variables = {}
+        for leaf, name in self.inputs.items():
+            value = self.example.leaves[leaf]
+            if isinstance(value, torch.Tensor):
+                shape = [self._size(walk.program, leaf, axis) for axis in range(value.ndim)]
+                variables[leaf] = walker.writer.add_tensor(name, value, shape)
+            else:
+                size = (
+                    walk.program.sizes.symbol(name, True, None, None, None)
+                    if type(value) is int
+                    else None
+                )
+                variables[leaf] = walk.program.add_variable(name, _NUMBER_KINDS[type(value)], size)
+            walk.program.add_input(variables[leaf], InputRole.user, name)
+        return walker, variables
+
+    def _trusts(self, sizes: list[int], strides: list[int]) -> bool:
+        """A script may have been traced at any sizes."""
+        return False
+
+    def _size(self, program: _core.Program, leaf: int, axis: int) -> _core.Size | int:
+        size: int = self.example.leaves[leaf].shape[axis]
+        if not self.is_dynamic(leaf, axis):
+            return size
+        # Scripts often give one name to axes of unequal sizes, so a name proves no equality
+        # unless the example bears it out.
+        name = axis_name(self._axes[leaf, axis]) or f"{self.inputs[leaf]}_{axis}"
+        first = next(k for k, v in self._axes.items() if k == (leaf, axis) or axis_name(v) == name)
+        if self.example.leaves[first[0]].shape[first[1]] != size:
+            name = f"{name}_{size}"
+        return program.sizes.symbol(name, True, min(size, 1), None, size)
+
+    def is_dynamic(self, leaf: int, axis: int) -> bool:
+        return (leaf, axis) in self._axes
+
+    def other_shapes(self, change: Callable[[int], int]) -> dict[int, list[int]]:
+        return {
+            leaf: [
+                change(n) if self.is_dynamic(leaf, axis) else n for axis, n in enumerate(x.shape)
+            ]
+            for leaf, x in enumerate(self.example.leaves)
+            if isinstance(x, torch.Tensor)
+        }
+
+    def _script_arguments(self, sample: Sample) -> list[Any]:
+        raise NotImplementedError
+
+    def intermediates(self, sample: Sample) -> Iterator[Intermediate]:
+        graph = self._script.inlined_graph
+        names, copies = [], []
+        for node in list(graph.nodes()):
+            for value in node.outputs():
+                if isinstance(value.type(), torch.TensorType) and node.kind() not in _WITHOUT_VALUE:
+                    names.append((variable_name(value), variable_name(node.outputsAt(0))))
+                    copies.append(value)
+        none = graph.insertConstant(None)
+        none.node().moveBefore(next(graph.nodes()))
+        for index, value in enumerate(copies):
+            # A later op may write to it.
+            clone = graph.create("aten::clone", [value, none]).insertAfter(value.node())
+            copies[index] = clone.output().setType(torch.TensorType.get())
+        collected = graph.appendNode(graph.create("prim::ListConstruct", copies))
+        graph.eraseOutput(0)
+        graph.registerOutput(collected.output().setType(torch.ListType.ofTensors()))
+        function = private.create_function_from_graph("intermediates", graph)
+        owner = (
+            [private.compiled(self._script)] if isinstance(self._script, torch.nn.Module) else []
+        )
+        with torch.no_grad(), state_kept(self._model), torch.jit.optimized_execution(False):
+            values = function(*owner, *self._script_arguments(sample.cloned()))
+        for (variable, node_name), value in zip(names, values, strict=True):
+            yield Intermediate(variable, node_name, value)
+
+    def save(self, stem: Path) -> Path:
+        path = stem.with_suffix(".pt")
+        self._script.save(str(path))
+        return path
+
+
+class ScriptedModel(_TorchScriptModel):
+    """A ScriptModule or a ScriptFunction, whether it was scripted or traced."""
+
+    def _script_arguments(self, sample: Sample) -> list[Any]:
+        args, kwargs = sample.arguments()
+        bound = script_signature(self._script).bind(*args, **kwargs)
+        bound.apply_defaults()
+        return list(bound.arguments.values())
+
+    def walk(self, walk: Walk) -> None:
+        walker, variables = self._walker(walk)
+        leaves = [variables.get(*each) for each in enumerate(self.example.leaves)]
+        given = zip(
+            _formals(self._script),
+            self._script_arguments(Sample(leaves, self.example.spec)),
+            strict=True,
+        )
+        inputs: list[Any] = [
+            walker.writer.lift(formal.name, value, formal.type) for formal, value in given
+        ]
+        if isinstance(self._script, torch.nn.Module):
+            inputs.insert(0, ModuleValue(private.compiled(self._script), ""))
+        for output in walker.run(self._script.inlined_graph, inputs):
+            walk.program.add_output(
+                walker.writer.emit("prim::Output", [output], "output"), OutputRole.user, ""
+            )
+        walker.attributes.add_new_state()
+
+
+class TracedModel(_TorchScriptModel):
+    """A plain module. Call `trace` first."""
+
+    def trace(self) -> None:
+        self._trace = tracing.trace(self._model, self.example)
+        self._script = self._trace.function
+        tracing.pass_on_warnings(self._trace)
+        if self._axes:
+            others = list(self.resized(self.example, (lambda n: n + 1, lambda n: 2 * n)))
+            tracing.warn_of_frozen_sizes(self._model, self._trace, others)
+
+    def _trusts(self, sizes: list[int], strides: list[int]) -> bool:
+        # An axis of size 1 lets more reshapes be views than other sizes do. So with dynamic axes,
+        # only a tensor that is contiguous without such help is known to be so at all sizes.
+        if any(self.example.leaves[leaf].shape[axis] < 2 for leaf, axis in self._axes):
+            return False
+        return not self._axes or strides == [math.prod(sizes[i + 1 :]) for i in range(len(sizes))]
+
+    def _script_arguments(self, sample: Sample) -> list[Any]:
+        return [
+            *(sample.leaves[leaf] for leaf in self.inputs),
+            *(w.tensor for w in self._trace.weights),
+        ]
+
+    def walk(self, walk: Walk) -> None:
+        walker, variables = self._walker(walk)
+        record, graph = self._trace, self._script.inlined_graph
+        inputs: list[Any] = list(variables.values())
+        for weight, value in zip(record.weights, list(graph.inputs())[len(inputs) :], strict=False):
+            used = value.uses() or weight.name in record.assigned
+            inputs.append(
+                walker.writer.add_weight(weight.name, weight.tensor, weight.role) if used else None
+            )
+        if isinstance(self._script, torch.nn.Module):
+            inputs.insert(0, ModuleValue(private.compiled(self._script), "", holds_model=True))
+        (returned,) = walker.run(graph, inputs)
+        tensors = (
+            walker.writer.emit("prim::__getitem__", [returned, i], "output")
+            for i in itertools.count()
+        )
+        assert record.result is not None
+        for leaf, name in zip(record.result_leaves, output_names(record.result), strict=True):
+            output = (
+                next(tensors) if isinstance(leaf, torch.Tensor) else walker.writer.lift(name, leaf)
+            )
+            walk.program.add_output(output, OutputRole.user, name)
+        for name in record.assigned:
+            walk.program.add_output(next(tensors), OutputRole.new_state, name)
+        walker.attributes.add_new_state()

@@ -1,0 +1,1 @@
+"""PyTorch itself: its private names, its dtypes and its ops."""

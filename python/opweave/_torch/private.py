@@ -1,0 +1,154 @@
+"""Every use of a name that torch keeps private. Any release may move these.
+
+One that is missing raises an error as soon as it is needed; nothing here has a quiet substitute.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import pkgutil
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import torch
+from torch.utils import _pytree as pytree
+
+from opweave._torch.patching import patched
+from opweave.errors import UsageError
+
+__all__ = ["pytree"]
+
+# These are attributes of this module. Each is imported on first use, as some take a second.
+NAMES = {
+    "HigherOrderOperator": "torch._ops:HigherOrderOperator",
+    "OpOverload": "torch._ops:OpOverload",
+    "OpOverloadPacket": "torch._ops:OpOverloadPacket",
+    "OperatorBase": "torch._ops:OperatorBase",
+    "UserError": "torch._dynamo.exc:UserError",
+    "check": "torch:_check",
+    "create_function_from_graph": "torch._C:_create_function_from_graph",
+    "decomposition_table": "torch._decomp:decomposition_table",
+    "decompositions": "torch._decomp.decompositions:",
+    "detect_fake_mode": "torch._guards:detect_fake_mode",
+    "enable_python_dispatcher": "torch._dispatch.python:enable_python_dispatcher",
+    "has_kernel": "torch._C:_dispatch_has_kernel",
+    "is_contiguous_or_false": "torch._prims_common:is_contiguous_or_false",
+    "is_fake": "torch._subclasses.fake_tensor:is_fake",
+    "is_traceable_wrapper_subclass": "torch.utils._python_dispatch:is_traceable_wrapper_subclass",
+    "map_like_dynamic_shapes": "torch.export.dynamic_shapes:_tree_map_with_path",
+}
+_COMPOSITE = torch.DispatchKey.CompositeImplicitAutograd
+
+
+def _find(path: str) -> Any:
+    try:
+        return pkgutil.resolve_name(path)
+    except (ImportError, AttributeError) as error:
+        raise UsageError(
+            f"torch {torch.__version__} has no {path.replace(':', '.').rstrip('.')}, which opweave "
+            "needs\n  help: upgrade opweave, or install a torch from 2.13 to 2.16"
+        ) from error
+
+
+def __getattr__(name: str) -> Any:
+    if name not in NAMES:
+        raise AttributeError(name)
+    found = globals()[name] = _find(NAMES[name])
+    return found
+
+
+def _setting(module: str, name: str, value: Any) -> contextlib.AbstractContextManager[None]:
+    # Setting a name that torch no longer reads would pass unnoticed.
+    _find(f"{module}:{name}")
+    return patched(_find(f"{module}:"), name, value)
+
+
+def in_onnx_export() -> contextlib.AbstractContextManager[None]:
+    return _setting("torch.onnx._internal.exporter._flags", "_is_onnx_exporting", True)
+
+
+# Ops
+
+
+def schema(op: Any) -> Any:
+    return op._schema
+
+
+def overload_of(custom: torch.library.CustomOpDef) -> Any:
+    return custom._opoverload
+
+
+def is_composite(op: Any) -> bool:
+    return bool(op._can_decompose())
+
+
+def run_composite(op: Any, *args: Any) -> Any:
+    """Runs the op's own kernel, past any that was registered in Python."""
+    return op._op_dk(_COMPOSITE, *args)
+
+
+@contextlib.contextmanager
+def python_kernel(op: Any, kernel: Callable[..., Any]) -> Iterator[None]:
+    """Puts `kernel` in the place of all that torch.export would run for a composite op."""
+    _find(NAMES["decompositions"])  # registers the kernels that are set aside here
+    before = dict(op.py_kernels)
+    try:
+        op.py_kernels.update(dict.fromkeys([_COMPOSITE, *before], kernel))
+        op._dispatch_cache.clear()
+        yield
+    finally:
+        op.py_kernels.clear()
+        op.py_kernels.update(before)
+        op._dispatch_cache.clear()
+
+
+# Tensors and sizes
+
+
+def version(tensor: torch.Tensor) -> int:
+    return int(tensor._version)
+
+
+def identity(storage: torch.UntypedStorage) -> int:
+    return int(storage._cdata)
+
+
+def unsimplified(size: torch.SymInt) -> Any:
+    return size.node._expr
+
+
+def depends_on_data(symbol: Any) -> bool:
+    symbols = _find("torch.utils._sympy.symbol:")
+    return bool(symbols.symbol_is_type(symbol, symbols.SymT.UNBACKED_INT))
+
+
+def sizes_of_one_kept_open() -> Any:
+    """A context in which torch.export does not take an example's sizes 0 and 1 for constants."""
+    return _find("torch.fx.experimental._config:").patch(backed_size_oblivious=True)
+
+
+# TorchScript
+
+
+def compiled(script: Any) -> Any:
+    """The object in C++ behind a ScriptModule."""
+    return script._c
+
+
+def has_forward(script: Any) -> bool:
+    return bool(script._c._has_method("forward"))
+
+
+def script_class_name(script: Any) -> str:
+    return str(script._c._type().qualified_name())
+
+
+def traced_scopes(names: Mapping[Any, str]) -> contextlib.AbstractContextManager[None]:
+    return _setting("torch.jit._trace", "_trace_module_map", names)
+
+
+def registered_symbolics(kind: str) -> dict[int, Callable[..., Any]]:
+    """What torch.onnx.register_custom_op_symbolic was given for an op, by opset."""
+    registry = _find("torch.onnx._internal.torchscript_exporter.registration:registry")
+    group = registry.get_function_group(kind)
+    return dict(group._functions._overrides) if group else {}

@@ -1,0 +1,1 @@
+"""Translations written in Python."""

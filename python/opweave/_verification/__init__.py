@@ -1,0 +1,1 @@
+"""Compares ONNX models with eager PyTorch."""
