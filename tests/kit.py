@@ -85,27 +85,47 @@ def to_tensor(value):
     return (torch.view_as_real(value) if value.is_complex() else value).contiguous()
 
 
-def open_session(path="m.onnx"):
+def open_session(path="m.onnx", optimise=True):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    if not optimise:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 
-def run(*args, session=None):
-    session = session or open_session()
+def open_sessions(path="m.onnx"):
+    """One that runs the graph as written, and the one that users get, which rewrites it first."""
+    return {"as written": open_session(path, optimise=False), "optimised": open_session(path)}
+
+
+def run_in(session, *args):
     given = zip(session.get_inputs(), pytree.tree_leaves(args), strict=True)
     feed = {value.name: to_tensor(arg).numpy() for value, arg in given}
     return [torch.from_numpy(result) for result in session.run(None, feed)]
 
 
-def assert_matches(model, *args, rtol=1e-4, atol=1e-5, session=None):
+def run(*args):
+    """The results that users get. Unless they are random, the optimiser must not change them."""
+    written, optimised = (run_in(session, *args) for session in open_sessions().values())
+    if not any(op.startswith("Random") for op in op_types(onnx.load("m.onnx"))):
+        torch.testing.assert_close(optimised, written, equal_nan=True)
+    return optimised
+
+
+def assert_matches(model, *args, rtol=1e-4, atol=1e-5, sessions=None):
     with torch.no_grad():
         fresh = copy.deepcopy(model) if isinstance(model, torch.nn.Module) else model
         expected = pytree.tree_leaves(fresh(*copy.deepcopy(args)))
     expected = [to_tensor(leaf) for leaf in expected if leaf is not None]
-    got = run(*args, session=session)
-    torch.testing.assert_close(got, expected, rtol=rtol, atol=atol, equal_nan=True)
+    for label, session in (sessions or open_sessions()).items():
+        torch.testing.assert_close(
+            run_in(session, *args),
+            expected,
+            rtol=rtol,
+            atol=atol,
+            equal_nan=True,
+            msg=lambda text, label=label: f"{label}: {text}",
+        )
 
 
 def check(model, *args, dynamic=None, others=(), opsets=(None,), flags=(), **tolerances):
@@ -114,9 +134,9 @@ def check(model, *args, dynamic=None, others=(), opsets=(None,), flags=(), **tol
     for opset in opsets:
         proto = convert(*flags, *(["--opset", opset] if opset else []))
         assert opset in (None, *(o.version for o in proto.opset_import if not o.domain))
-        session = open_session()
+        sessions = open_sessions()
         for sample in (args, *others):
-            assert_matches(model, *sample, session=session, **tolerances)
+            assert_matches(model, *sample, sessions=sessions, **tolerances)
     return proto
 
 

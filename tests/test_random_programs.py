@@ -11,7 +11,7 @@ import onnx
 import pytest
 import random_programs
 import torch
-from kit import Fn, assert_matches, open_session
+from kit import Fn, assert_matches
 
 COUNT = int(os.environ.get("OPWEAVE_PROGRAMS", "40"))
 FIRST = int(os.environ.get("OPWEAVE_FIRST_PROGRAM", "0"))
@@ -50,7 +50,7 @@ def judge(programs, decomposed):
     for sample in samples:
         try:
             onnx.checker.check_model("m.onnx", full_check=True)
-            assert_matches(model, *sample, session=open_session())
+            assert_matches(model, *sample)
         except Exception as error:
             if len(programs) > 1 or is_faithful(exported, model, sample):
                 return "wrong", f"with {len(sample[0])} rows: {error}"

@@ -3,11 +3,13 @@
 import argparse
 import collections
 import concurrent.futures
+import importlib.util
 import shlex
 import sys
 
 from . import cache, expected, support_table
 from .judge import FAULTS, judge
+from .runtimes import RUNTIMES
 
 # Each is a suite, an opset and the number of samples an entry.
 WHOLE_RUN = [
@@ -26,6 +28,7 @@ def parse_arguments():
     parser.add_argument("--dtype", default="float32")
     parser.add_argument("--dynamic", action="store_true", help="open axes, run at other sizes too")
     parser.add_argument("--opset", type=int)
+    parser.add_argument("--runtime", choices=RUNTIMES, default="onnxruntime", help="the judge")
     parser.add_argument("--samples", type=int, default=10, help="at most this many an entry")
     parser.add_argument("--flags", type=shlex.split, default=[], help="for opweave convert")
     parser.add_argument("--cached", action="store_true", help="capture nothing, so skip torch")
@@ -46,7 +49,7 @@ def fill_cache(suite, count, options):
 def score(suite, opset, count, options):
     is_brief = options.all or options.quick
     verdicts = []
-    for verdict in judge(suite, options.names, opset, count, options.flags):
+    for verdict in judge(suite, options.names, opset, count, options.flags, options.runtime):
         verdicts.append(verdict)
         if options.verbose or (verdict.outcome in FAULTS if is_brief else verdict.outcome != "ok"):
             print(verdict, flush=True)
@@ -90,6 +93,10 @@ def main():
     options = parse_arguments()
     if options.all and (options.names or options.flags):
         sys.exit("--all takes no names and no flags")
+    if (options.all or options.quick) and options.runtime != "onnxruntime":
+        sys.exit("--all and --quick expect the results of ONNX Runtime; leave out --runtime")
+    if options.runtime == "openvino" and importlib.util.find_spec("openvino") is None:
+        sys.exit("OpenVINO is not installed; run ./dev exec pip install openvino")
     if options.all or options.quick:
         return run_whole(options) if options.all else run_quick(options)
     suite = options.dtype + "-dynamic" * options.dynamic

@@ -13,11 +13,14 @@ from pathlib import Path
 
 import numpy as np
 
+# Goes up when samples come to record more.
+FORMAT = 2
+
 
 def folder_of(suite):
     home = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
     root = Path(os.environ.get("OPWEAVE_CACHE", home / "opweave"))
-    return root / "opinfo" / f"torch-{importlib.metadata.version('torch')}" / suite
+    return root / f"opinfo-{FORMAT}" / f"torch-{importlib.metadata.version('torch')}" / suite
 
 
 def is_selected(name, patterns):
@@ -38,7 +41,8 @@ class Entry:
     folder: Path
     tried: int = 0
     exhausted: bool = False
-    samples: list = dataclasses.field(default_factory=list)  # of {index, ops, has_elements, call}
+    # Each is {index, ops, has_elements, call, arguments}.
+    samples: list = dataclasses.field(default_factory=list)
 
     @classmethod
     def load(cls, folder):

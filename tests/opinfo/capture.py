@@ -133,6 +133,17 @@ def runs_at_other_sizes(call, program, replay, args, suite):
                 continue
 
 
+def plain_arguments(program):
+    """The ints and bools that the first ATen op is given, by name and with defaults filled in."""
+    for node in program.graph.nodes:
+        if isinstance(node.target, torch._ops.OpOverload):
+            formals = node.target._schema.arguments
+            given = {formal.name: formal.default_value for formal in formals}
+            given |= {formal.name: value for formal, value in zip(formals, node.args, strict=False)}
+            return {k: v for k, v in (given | node.kwargs).items() if isinstance(v, int)}
+    return {}
+
+
 def capture_sample(info, sample, entry, suite):
     tensors = tensors_of(sample)
     assert not any(t.is_complex() or t.layout != torch.strided for t in tensors)
@@ -156,6 +167,7 @@ def capture_sample(info, sample, entry, suite):
         "ops": list(dict.fromkeys(name for name in names if name != "getitem")),
         "has_elements": any(sizes),
         "call": describe(sample, lambda t: f"{t.dtype}{list(t.shape)}".removeprefix("torch.")),
+        "arguments": plain_arguments(program),
     }
 
 

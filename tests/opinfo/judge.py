@@ -1,21 +1,19 @@
-"""Converts cached samples and compares ONNX Runtime's results with eager's. Imports no torch."""
+"""Converts cached samples and compares a runtime's results with eager's. Imports no torch."""
 
 import dataclasses
+import functools
 import os
 import subprocess
 import tempfile
 
 import onnx
-import onnxruntime
 
-from . import cache
+from . import cache, open_answers
 from .isolate import isolated_map
+from .runtimes import LACKS_KERNEL, RUNTIMES
 
 WORST_FIRST = ["crashed", "wrong", "invalid", "differs", "no-kernel", "refused", "ok"]
 FAULTS = WORST_FIRST[:3]
-# PyTorch leaves signs, order or ties open in these, so another answer is neither ok nor a fault.
-NOT_UNIQUE = ["svd", "linalg.svd", "linalg.eig", "linalg.eigvals", "linalg.eigh"]
-NOT_UNIQUE += ["topk", "kthvalue", "median", "nanmedian", "mode"]
 
 
 @dataclasses.dataclass
@@ -47,52 +45,68 @@ def domains(graph):
                 yield from domains(attribute.g)
 
 
-def open_checked(path, opset):
+def load_checked(path, opset):
     onnx.checker.check_model(path, full_check=True)
     proto = onnx.load(path)
     written = [entry.version for entry in proto.opset_import if not entry.domain]
     assert opset is None or written in ([], [opset]), f"opset {written}, asked for {opset}"
     assert not any(domains(proto.graph)), "ops outside the ONNX standard"
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    return proto, onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    return proto
 
 
-def judge_sample(entry, index, path, opset, flags):
-    command = ["opweave", "convert", entry.program(index), "-o", path, *flags]
+def compare(entry, sample, args, got, expected):
+    """The outcome of one run, and what did not match."""
+    assert_same = functools.partial(cache.assert_same, suite=entry.folder.parent.name)
+    try:
+        assert_same(got, expected)
+        return "ok", ""
+    except AssertionError as error:
+        mismatch = error
+    if entry.name in open_answers.CHECKS:
+        try:
+            given = args[0], sample["arguments"]
+            open_answers.assert_allowed(entry.name, got, expected, *given, assert_same)
+            return "differs", mismatch
+        except AssertionError as error:
+            mismatch = f"{error} {mismatch}"
+    return "wrong", mismatch
+
+
+def judge_sample(entry, sample, path, opset, flags, runtime):
+    command = ["opweave", "convert", entry.program(sample["index"]), "-o", path, *flags]
     command += ["--opset", str(opset)] if opset else []
     done = subprocess.run(command, capture_output=True, text=True, timeout=100)
     if done.returncode:
         return "crashed" if done.returncode < 0 else "refused", one_line(done.stderr)
-    runs = entry.runs(index)
+    runs = entry.runs(sample["index"])
     try:
-        proto, session = open_checked(path, opset)
-        names = [value.name for value in session.get_inputs()]
-        results = [session.run(None, dict(zip(names, args, strict=True))) for args, _ in runs]
+        proto = load_checked(path, opset)
+        sessions = RUNTIMES[runtime](path, [value.name for value in proto.graph.input])
+        results = [
+            (label, args, run(args), wanted) for label, run in sessions for args, wanted in runs
+        ]
     except Exception as error:
-        return "no-kernel" if "NOT_IMPLEMENTED" in str(error) else "invalid", one_line(error)
-    for got, (args, expected) in zip(results, runs, strict=True):
-        try:
-            cache.assert_same(got, expected, entry.folder.parent.name)
-        except AssertionError as error:
-            outcome = "differs" if cache.is_selected(entry.name, NOT_UNIQUE) else "wrong"
-            return outcome, one_line(f"at {[arg.shape for arg in args]}: {error}")
-    return "ok", f"{len(proto.graph.node)} nodes"
+        text = f"{type(error).__name__}: {error}"
+        return "no-kernel" if LACKS_KERNEL.search(text) else "invalid", one_line(text)
+    outcomes = [("ok", f"{len(proto.graph.node)} nodes")]
+    for label, args, got, expected in results:
+        outcome, mismatch = compare(entry, sample, args, got, expected)
+        outcomes.append((outcome, one_line(f"{label}, at {[a.shape for a in args]}: {mismatch}")))
+    return min(outcomes, key=lambda each: WORST_FIRST.index(each[0]))
 
 
-def judge(suite, patterns=(), opset=None, count=10, flags=()):
+def judge(suite, patterns=(), opset=None, count=10, flags=(), runtime="onnxruntime"):
     """Yield a verdict for each selected entry that has a sample with a non-empty result."""
-    onnxruntime.set_default_logger_severity(4)
     chosen = []
     for entry in cache.entries(suite, patterns):
         samples = [sample for sample in entry.samples if sample["index"] < count]
         if any(sample["has_elements"] for sample in samples):
             chosen.append((entry, samples))
-    jobs = [(entry, sample["index"]) for entry, samples in chosen for sample in samples]
+    jobs = [(entry, sample) for entry, samples in chosen for sample in samples]
     with tempfile.TemporaryDirectory() as folder:
         path = os.path.join(folder, "model.onnx")
-        results = isolated_map(lambda job: judge_sample(*job, path, opset, flags), jobs, 120)
+        settings = path, opset, flags, runtime
+        results = isolated_map(lambda job: judge_sample(*job, *settings), jobs, 120)
         for entry, samples in chosen:
             verdicts = [
                 Verdict(entry, *(next(results) or ("crashed", "died or hung")), sample)

@@ -16,18 +16,20 @@ INTRODUCTION = """\
 PyTorch's own operator samples. `./dev opinfo --all` runs them and writes it; do not edit it.
 
 Each sample is captured with `torch.export`, converted by the command, checked by ONNX's full
-checker, and run on the CPU in ONNX Runtime. It must equal eager PyTorch in dtypes, shapes and
-values (relative 1e-3, absolute 1e-4; both 2e-2 in float16). An entry is one function at one dtype,
-and is ok if all of its samples are. Left out are samples that PyTorch itself cannot run or export,
-complex and sparse inputs, and random or uninitialised results. In the dynamic suite every input
-axis is `Dim.AUTO`, and the model also runs at a smaller and a larger size where PyTorch accepts
-those, but for the four entries in `NOT_RESIZABLE` of `tests/opinfo/capture.py`.
+checker, and run on the CPU in ONNX Runtime, with its optimiser off and on. It must equal eager
+PyTorch in dtypes, shapes and values (relative 1e-3, absolute 1e-4; both 2e-2 in float16). An entry
+is one function at one dtype, and is ok if all of its samples are. Left out are samples that PyTorch
+itself cannot run or export, complex and sparse inputs, and random or uninitialised results. In the
+dynamic suite every input axis is `Dim.AUTO`, and the model also runs at a smaller and a larger size
+where PyTorch accepts those, but for the four entries in `NOT_RESIZABLE` of
+`tests/opinfo/capture.py`. [Runtimes](runtimes.md) has the results in other runtimes.
 
 | Outcome | Meaning |
 | --- | --- |
 | refused | opweave gave an error that names the op |
 | no-kernel | the model is valid, but ONNX Runtime cannot run it |
-| differs | another answer, where PyTorch allows several (ties, signs) |
+| differs | another answer that PyTorch allows: the values are the same, and the indices name \
+them, or the vectors are orthonormal and give the same product |
 | faults | a wrong or invalid model, or a crash |
 
 `./dev opinfo NAME...` runs single entries, and `--help` lists the options. What is known not to
