@@ -44,7 +44,7 @@ Diagnostic warning(const char* code, std::string message, std::string help = {})
 }
 
 Conversion lower(const torch::Program& program, const Options& options, Registry& registry,
-                 int opset, const std::set<size_t>& state = {}) {
+                 int opset, const std::set<size_t>& state = {}, int round = 0) {
   Conversion conversion;
   auto& [model, report] = conversion;
   model.opset = report.opset = opset;
@@ -53,8 +53,9 @@ Conversion lower(const torch::Program& program, const Options& options, Registry
   Interpreter interpreter(program, lowering);
   const std::set<size_t> written = lower_program(interpreter, state);
   // Which weights are state shows only at the end, and by then they have been used as constants.
-  if (options.expose_state == true && state.empty() && !written.empty())
-    return lower(program, options, registry, opset, written);
+  // So first all that is written becomes an input, and then only what proves to be state.
+  if (options.expose_state != false && round < 2 && written != state)
+    return lower(program, options, registry, opset, written, round + 1);
   remove_dead_nodes(model);
   interpreter.failures.report();
   for (const Plugin* plugin : registry.asked()) {

@@ -5,7 +5,7 @@ import copy
 import pytest
 import torch
 from acme_ops import X
-from kit import Fn, assert_matches, capture, check, convert, refusal, run, save
+from kit import Fn, assert_matches, capture, check, convert, open_session, refusal, run, save
 from torch import nn
 
 
@@ -50,12 +50,49 @@ def test_a_stateful_model_is_stepped(decomposed):
 def test_dropped_writes_are_warned_of():
     model = Cache()
     save(copy.deepcopy(model), X[0], X[1])
-    said = refusal(status=0)
+    said = refusal("--reset-state", status=0)
     assert all(
         part in said
         for part in ("its state 'keys'", "its input 'total'", "--expose-state", "test_state.py:")
     )
     assert_matches(model, X[0], X[1])
+
+
+@pytest.mark.parametrize("decomposed", [False, True])
+def test_state_is_kept_by_default(decomposed):
+    model = Cache()
+    program = capture(copy.deepcopy(model), X[0], X[1])
+    torch.export.save(program.run_decompositions() if decomposed else program, "m.pt2")
+    assert "'keys' is state" in refusal(status=0)
+    graph = convert().graph
+    assert [value.name for value in graph.output] == ["output", "keys.updated", "position.updated"]
+
+    session, state = open_session(), {}
+    for key in torch.randn(3, 4):
+        result, *new = session.run(None, {"key": key.numpy(), "total": X[1].numpy(), **state})
+        state = dict(zip(["keys", "position"], new, strict=True))
+        torch.testing.assert_close(torch.from_numpy(result), model(key, X[1].clone()))
+
+
+def test_only_what_a_later_run_needs_is_state():
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            for name in ("near", "far", "table", "log"):
+                self.register_buffer(name, torch.zeros(4))
+
+        def forward(self, x):
+            self.table.copy_(torch.arange(4) * x.shape[0])
+            self.log += x.sum(0)
+            y = x + self.table + self.near
+            self.near.copy_(self.far)
+            self.far.copy_(x[0])
+            return y
+
+    save(Net(), X, dynamic=[[0]])
+    assert [value.name for value in convert().graph.input] == ["x", "near", "far"]
+    save(nn.BatchNorm1d(4), X)
+    assert len(convert().graph.output) == 1
 
 
 def test_batch_norm_in_training_updates_its_statistics():

@@ -61,6 +61,7 @@ class Builder {
   /// The first source of a size stands.
   void add_source(Size size, Source source);
 
+  const std::vector<TensorId>& inputs() const { return open_.back().graph.inputs; }
   /// The results of the innermost graph's checks, which its outputs must wait for.
   std::vector<TensorId>& checks() { return open_.back().checks; }
 

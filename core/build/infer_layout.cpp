@@ -156,11 +156,14 @@ Shapes slice(const RuleInput& in) {
     const auto start = clamp_bound(in.sizes, starts[i], size, 0, last);
     const auto end = clamp_bound(in.sizes, ends[i], size, is_forward ? 0 : -1, last);
     if (size == 0 || (starts[i] == -1 && steps[i] == -1 && end == Size(-1))) continue;
-    const bool is_known =
-        start && end && (is_forward || (step.highest < 0 && in.sizes.range(size).lowest > 0));
-    size = is_known
-               ? in.sizes.max(in.sizes.ceil_divide(in.sizes.subtract(*end, *start), steps[i]), 0)
-               : in.sizes.unknown();
+    if (!start || !end || (!is_forward && step.highest >= 0)) {
+      size = in.sizes.unknown();
+      continue;
+    }
+    const Size count =
+        in.sizes.max(in.sizes.ceil_divide(in.sizes.subtract(*end, *start), steps[i]), 0);
+    // Backwards, the bounds of an empty axis are out of order.
+    size = is_forward || in.sizes.range(size).lowest > 0 ? count : in.sizes.min(count, size);
   }
   return {shape};
 }

@@ -28,6 +28,22 @@ std::vector<bool> find_forced_int64(const Model& model) {
   return is_forced;
 }
 
+void check_nesting(const Graph& graph, int depth, Report& report) {
+  // Protobuf reads messages 100 deep. Each subgraph takes three, and the types within it seven.
+  constexpr int deepest = 30;
+  for (const Node& node : graph.nodes) {
+    for_each_subgraph(node, [&](const Graph& inner) {
+      if (depth < deepest) return check_nesting(inner, depth + 1, report);
+      if (report.has_errors()) return;
+      report.diagnostics.push_back(
+          {.code = "too-deep",
+           .message = fmt::format("branches and loops are nested past ONNX's limit of {}", deepest),
+           .step = node.step < report.steps.size() ? std::optional(node.step) : std::nullopt,
+           .help = "split a long chain of elif in halves"});
+    });
+  }
+}
+
 class TargetCheck {
  public:
   TargetCheck(const Model& model, const Target& target, Report& report)
@@ -115,14 +131,12 @@ class TargetCheck {
 void check_model(const Model& model, const Target& target, Report& report) {
   for (const TensorId id : model.graph.outputs) {
     const Tensor& output = model[id];
-    if (output.type.dtype != DType::unknown && (output.type.shape || output.type.is_sequence))
-      continue;
+    if (output.type.dtype != DType::unknown) continue;
     report.diagnostics.push_back(
         {.code = "unsupported-output",
-         .message =
-             fmt::format("the rank or the dtype of output '{}' depends on the run", output.name),
-         .help = "make every path through the model give it the same rank"});
+         .message = fmt::format("the dtype of output '{}' is not known", output.name)});
   }
+  check_nesting(model.graph, 0, report);
   TargetCheck(model, target, report).run();
 }
 

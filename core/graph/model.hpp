@@ -22,6 +22,8 @@ struct Tensor {
   std::shared_ptr<const TensorData> data = {};
   /// A constant of the program, named as in its `state_dict`, rather than one made by lowering.
   bool is_weight = false;
+  /// The sizes that an int64 tensor of rank 0 or 1 holds at run time, if it computes or tells some.
+  std::optional<Shape> held_sizes = {};
 };
 
 struct Graph;
@@ -29,9 +31,18 @@ struct Graph;
 struct Attribute {
   using Value = std::variant<int64_t, float, std::string, std::vector<int64_t>, std::vector<float>,
                              std::vector<std::string>, std::shared_ptr<const TensorData>,
-                             std::shared_ptr<Graph>>;
+                             std::shared_ptr<Graph>, Type>;
   std::string name;
   Value value;
+};
+
+enum class Spelling : uint8_t {
+  /// As in opset 26. The node may be simplified, folded, shared or rewritten.
+  newest,
+  /// As in opset 26, but there must be a node: it is only rewritten if it cannot pass.
+  verbatim,
+  /// As in the opset being written. The node passes as it is, or not at all.
+  exact
 };
 
 struct Node {
@@ -44,8 +55,7 @@ struct Node {
   /// The step that emitted it: an index into `Report::steps`.
   uint32_t step = 0;
   std::string name = {};
-  /// It is spelled for the opset being written, not for opset 26.
-  bool is_fitted = false;
+  Spelling spelling = Spelling::newest;
 
   bool is(std::string_view standard_op) const { return domain.empty() && op == standard_op; }
   template <class T>

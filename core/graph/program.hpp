@@ -69,7 +69,8 @@ struct Graph {
 
 /// What one of the main graph's inputs stands for.
 struct Input {
-  enum class Role : uint8_t { user, parameter, buffer, constant, unused };
+  /// A literal is a constant that is made anew on each call.
+  enum class Role : uint8_t { user, parameter, buffer, constant, literal, unused };
 
   Role role = Role::user;
   /// The user's name for an input, or a weight's name in the `state_dict`.

@@ -43,7 +43,9 @@ std::string Sizes::format_condition(Size condition) const {
   if (atom != nullptr && atom->operation >= Operation::less)
     return format_comparison(*atom, negated != nullptr);
   if (atom == nullptr || (atom->operation != Operation::min && atom->operation != Operation::max))
-    return format(condition) + " != 0";
+    return negated != nullptr
+               ? format_atom(static_cast<uint32_t>(negated - atoms_.data()), false) + " == 0"
+               : format(condition) + " != 0";
   return fmt::format("{}({} {} {})", negated != nullptr ? "not " : "", format_condition(atom->left),
                      atom->operation == Operation::min ? "and" : "or",
                      format_condition(atom->right));

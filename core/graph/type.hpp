@@ -13,6 +13,8 @@ struct Type {
   std::optional<Shape> shape = {};
   /// A sequence of such tensors.
   bool is_sequence = false;
+  /// ONNX's optional of it, which only a model's output can be.
+  bool is_optional = false;
 
   bool operator==(const Type&) const = default;
   /// The sizes, if all of them are static.

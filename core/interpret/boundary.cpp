@@ -4,8 +4,11 @@
 
 #include <algorithm>
 
+#include "core/finish/state.hpp"
+#include "core/interpret/assumptions.hpp"
 #include "core/lower/conversions.hpp"
 #include "core/lower/emit.hpp"
+#include "core/lower/optionals.hpp"
 
 namespace opweave::core {
 namespace {
@@ -55,18 +58,32 @@ class Boundary {
         lowering_(interpreter.lowering),
         options_(lowering_.options),
         state_(state),
-        storages_(program_.inputs.size()) {}
+        storages_(program_.inputs.size()),
+        user_inputs_(program_.inputs.size()) {}
 
   std::set<size_t> lower() {
     lowering_.step = no_step;
     settle_axes(interpreter_);
     bind_inputs();
     const Slots results = interpreter_.run(program_.graph);
+    check_input_sizes(interpreter_, user_inputs_);
+    check_guards(interpreter_, user_inputs_);
     collect_user_outputs(results);
     collect_state(results);
     if (options_.expose_intermediates) collect_intermediates();
     finish();
-    return written_;
+    if (options_.expose_state || state_.empty() ||
+        lowering_.model.graph.outputs.size() != values_.size())
+      return written_;
+    std::vector<Update> updates;
+    for (const auto& [position, output] : updated_)
+      updates.push_back({state_inputs_.at(position), lowering_.model.graph.outputs[output]});
+    const std::vector<bool> is_state = find_state(lowering_.model, user_output_count_, updates);
+    std::set<size_t> state;
+    for (size_t i = 0; i < updates.size(); ++i) {
+      if (is_state[i]) state.insert(updated_[i].first);
+    }
+    return state;
   }
 
  private:
@@ -94,6 +111,9 @@ class Boundary {
               interpreter_.failures.follow({}, {interpreter_.recorded.expected(variable(i))})[0]);
         }
         interpreter_[std::get<torch::VariableId>(program_.graph.inputs[i].value)] = slot;
+        if (is_user)
+          user_inputs_[i] = slot.tensor != nullptr ? slot.tensor->view->value : slot.value;
+        if (state_.contains(i)) state_inputs_[i] = lowering_.builder.inputs().back();
         if (slot.tensor != nullptr) storages_[i] = slot.tensor->view->storage;
       }
     }
@@ -107,10 +127,16 @@ class Boundary {
     return interpreter_.hold(value, &recorded);
   }
 
+  Slot add_weight_input(size_t position) {
+    Slot slot = add_input(position, program_.inputs[position].name);
+    lowering_.model[lowering_.builder.inputs().back()].is_weight = true;
+    return slot;
+  }
+
   Slot add_weight(size_t position) {
     const torch::Input& input = program_.inputs[position];
     // A weight that is to be an input need not have data.
-    if (!input.data) return add_input(position, input.name);
+    if (!input.data) return add_weight_input(position);
     const TensorData& data = *input.data;
     std::vector<size_t>& sharers = by_blob_[data.blob.get()];
     for (const size_t other : sharers) {
@@ -132,10 +158,10 @@ class Boundary {
 
   Slot hold_weight(size_t position) {
     const torch::Input& input = program_.inputs[position];
-    const auto weights =
-        input.role == Role::constant ? Options::Weights::initializers : options_.weights;
-    if (state_.contains(position) || weights == Options::Weights::inputs)
-      return add_input(position, input.name);
+    auto weights = input.role >= Role::constant ? Options::Weights::initializers : options_.weights;
+    if (state_.contains(position) && weights != Options::Weights::inputs)
+      weights = options_.expose_state ? Options::Weights::inputs : Options::Weights::overridable;
+    if (weights == Options::Weights::inputs) return add_weight_input(position);
     const auto data = is_complex(input.data->dtype) ? as_pairs(*input.data) : input.data;
     Builder& builder = lowering_.builder;
     TensorId id = no_tensor;
@@ -144,7 +170,7 @@ class Boundary {
       lowering_.model[id] = {builder.type(id), input.name, data, true};
     } else {
       const bool is_literal =
-          input.role == Role::constant && data->element_count() <= most_literal_elements;
+          input.role >= Role::constant && data->element_count() <= most_literal_elements;
       id = is_literal ? builder.add_constant(data) : builder.add_weight(data, input.name);
     }
     return interpreter_.hold(data == input.data ? Value(id) : unpack_complex(lowering_, id),
@@ -160,6 +186,7 @@ class Boundary {
         names_.push_back(program_.outputs[i].name);
       }
     }
+    user_output_count_ = names_.size();
     for (size_t i = 0; i < names_.size(); ++i) {
       if (names_[i].empty())
         names_[i] = names_.size() == 1 ? "output" : fmt::format("output_{}", i);
@@ -188,17 +215,28 @@ class Boundary {
           !seen.insert(storage).second)
         continue;
       const torch::Input& input = program_.inputs[i];
-      // A tensor literal is made anew on each call.
-      if (input.role == Role::constant && input.name.find("lifted_tensor") != std::string::npos)
-        continue;
-      if (input.role != Role::user) written_.insert(i);
-      if (options_.expose_state == true) {
+      if (input.role == Role::literal) continue;
+      const bool is_exposed = options_.expose_state == true;
+      if (input.role != Role::user && (is_exposed || input.role != Role::parameter))
+        written_.insert(i);
+      const bool has_step = storage->version > 0 && storage->writer < lowering_.report.steps.size();
+      if (is_exposed || state_.contains(i)) {
         Reference whole{storage->base};
+        updated_.emplace_back(i, values_.size());
         values_.push_back(interpreter_.read({.tensor = &whole}));
         names_.push_back(input.name + ".updated");
+        if (!is_exposed) {
+          lowering_.report.diagnostics.push_back(
+              {.severity = Diagnostic::Severity::warning,
+               .code = "kept-state",
+               .message = fmt::format("'{0}' is state: feed the output '{0}.updated' to the input "
+                                      "'{0}' of the next run",
+                                      input.name),
+               .step = has_step ? std::optional(storage->writer) : std::nullopt,
+               .help = "pass --reset-state to start each run afresh"});
+        }
         continue;
       }
-      const bool has_step = storage->version > 0 && storage->writer < lowering_.report.steps.size();
       lowering_.report.diagnostics.push_back(
           {.severity = Diagnostic::Severity::warning,
            .code = "dropped-write",
@@ -223,7 +261,17 @@ class Boundary {
     Model& model = lowering_.model;
     check_names(options_.output_names, names_.size(), "output");
     std::ranges::copy(options_.output_names, names_.begin());
-    if (const auto declined = catch_decline([&] { model.graph = end_graph(lowering_, values_); })) {
+    const auto declined = catch_decline([&] {
+      // ONNX demands a rank of a tensor that a model returns, but not of an optional one.
+      for (Value& value : values_) {
+        if (value.kind() != Value::Kind::tensor || interpreter_.failures.is_opaque(value)) continue;
+        const Type& type = model[value.tensor()].type;
+        if (!type.shape && !type.is_optional && type.dtype != DType::unknown)
+          value = to_optional(lowering_, value.tensor());
+      }
+      model.graph = end_graph(lowering_, values_);
+    });
+    if (declined) {
       interpreter_.failures.insist(
           {.code = "unsupported-output",
            .message = fmt::format("cannot return a value: {}", declined->what())});
@@ -270,6 +318,11 @@ class Boundary {
   /// Parallel to the program's inputs.
   std::vector<Storage*> storages_;
   std::map<const Blob*, std::vector<size_t>> by_blob_;
+  Values user_inputs_;
+  std::map<size_t, TensorId> state_inputs_;
+  /// Positions among the program's inputs and the model's outputs.
+  std::vector<std::pair<size_t, size_t>> updated_;
+  size_t user_output_count_ = 0;
   Values values_;
   std::vector<std::string> names_;
   std::set<size_t> written_;

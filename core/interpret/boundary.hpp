@@ -15,8 +15,7 @@ std::vector<std::string> user_input_names(const torch::Program& program, const O
 void settle_axes(Interpreter& interpreter);
 
 /// Lowers the whole program into the model's graph. `state` holds the positions, among the
-/// program's inputs, of the weights that become inputs. Gives the positions of the weights that it
-/// writes.
+/// program's inputs, of the weights that become inputs. Gives the positions of those that should.
 std::set<size_t> lower_program(Interpreter& interpreter, const std::set<size_t>& state);
 
 }  // namespace opweave::core

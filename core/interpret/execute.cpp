@@ -140,6 +140,7 @@ class Execution {
     for (const torch::Variable* variable : operation_.results) {
       expected.push_back(variable != nullptr ? interpreter_.recorded.expected(*variable)
                                              : Expected{});
+      interpreter_.recorded.doubt(expected.back(), call_.arguments, lowering_.model);
       expected.back().is_unused =
           variable == nullptr ||
           (operation_.results.size() > 1 &&
@@ -395,7 +396,8 @@ class Execution {
       expected.back().is_dtype_a_default = true;
       // An `out=` tensor is resized to fit.
       if (fresh.empty() && recorded.size() == targets.size() && recorded[i].shape)
-        expected.back().shape = recorded[i].shape;
+        std::tie(expected.back().shape, expected.back().is_recorded) =
+            std::pair(recorded[i].shape, true);
     }
 
     const Values results = lower(expected).flattened();

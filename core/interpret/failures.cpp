@@ -76,7 +76,8 @@ void Failures::report() {
       outcome = Step::Outcome::dropped;
   }
   std::erase_if(report.diagnostics, [&](const Diagnostic& warning) {
-    return warning.step && report.steps[*warning.step].outcome == Step::Outcome::dropped;
+    return warning.step && warning.code != "assumption" &&
+           report.steps[*warning.step].outcome == Step::Outcome::dropped;
   });
 
   std::ranges::stable_sort(errors, {}, &Diagnostic::step);

@@ -188,6 +188,29 @@ void Interpreter::assign_results(const torch::Node& node, const Slot& result) {
   }
 }
 
+void Interpreter::note_assertion(const torch::Node& node, const Operation& operation) {
+  const auto is_from_sizes = [&](const Argument& argument) {
+    const auto* id = std::get_if<VariableId>(&argument.value);
+    if (id == nullptr) return !std::holds_alternative<Argument::List>(argument.value);
+    const std::optional<Size>& size = program[*id].size;
+    return size ? program.sizes.hint(*size).has_value() : from_sizes_.contains(*id);
+  };
+  if (!std::ranges::all_of(node.arguments, is_from_sizes)) return;
+  for (const Argument& result : node.results) {
+    if (const auto* id = std::get_if<VariableId>(&result.value);
+        id != nullptr && program[*id].kind > torch::Variable::Kind::tensor)
+      from_sizes_.insert(*id);
+  }
+  if (!lowering.registry.rows(node.op).say(Fact::asserts) || node.arguments.empty()) return;
+  const Value& condition = operation.arguments[0].value;
+  const Value& message = operation.arguments.back().value;
+  if (condition.kind() == Value::Kind::boolean &&
+      (condition.tensor() == no_tensor || lowering.builder.depth() == 1))
+    assertions.push_back({condition,
+                          message.kind() == Value::Kind::string ? "not: " + message.text() : "",
+                          lowering.step});
+}
+
 void Interpreter::run(const torch::Node& node) {
   if (++executed_ % nodes_between_polls == 0 && lowering.options.poll) lowering.options.poll();
   std::vector<Step>& steps = lowering.report.steps;
@@ -209,6 +232,7 @@ void Interpreter::run(const torch::Node& node) {
     operation.arguments.push_back(keeps_bits ? Slot{Value::integer(static_cast<int64_t>(*large))}
                                              : evaluate(argument));
   }
+  note_assertion(node, operation);
   std::optional<Slot> inlined = script::run_node(*this, node, operation);
   if (!inlined) inlined = run_region(*this, node, operation);
   assign_results(node, inlined ? *inlined : execute(operation));

@@ -69,6 +69,13 @@ class Interpreter {
   /// The device whose autocast is on, or nothing.
   std::string autocast_device;
   std::vector<bool> is_used;
+  struct Assertion {
+    Value condition;
+    std::string text;
+    uint32_t step;
+  };
+  /// Those on the inputs' sizes alone.
+  std::vector<Assertion> assertions;
   /// For `Options::expose_intermediates`: each tensor by its name, as it was first computed.
   std::vector<std::pair<std::string, Value>> intermediates;
   std::map<const Signature*, std::optional<PureForm>> pure_forms;
@@ -85,7 +92,11 @@ class Interpreter {
   void assign_results(const torch::Node& node, const Slot& result);
   Values call_purely(const torch::Graph& graph, const Values& arguments);
 
+  void note_assertion(const torch::Node& node, const Operation& operation);
+
   Slots slots_;
+  /// The numbers that follow from the inputs' sizes alone.
+  std::set<torch::VariableId> from_sizes_;
   std::unordered_map<const torch::Node*, uint32_t> steps_;
   size_t executed_ = 0;
 };

@@ -91,7 +91,7 @@ void ModuleCalls::find_boundary(Match& match,
     const torch::Input& input = program.inputs[i];
     const auto* id = std::get_if<VariableId>(&program.graph.inputs[i].value);
     if (id != nullptr && input.data &&
-        (input.name.starts_with(prefix) || input.role == torch::Input::Role::constant))
+        (input.name.starts_with(prefix) || input.role >= torch::Input::Role::constant))
       own_weights.insert(interpreter_[*id].tensor);
   }
   std::set<VariableId> inside;

@@ -1,5 +1,7 @@
 #include "core/interpret/recorded.hpp"
 
+#include <algorithm>
+
 namespace opweave::core {
 
 std::optional<Size> Recorded::size(Size recorded) const {
@@ -13,6 +15,7 @@ Expected Recorded::expected(const torch::Variable& variable) const {
   switch (variable.kind) {
     case torch::Variable::Kind::tensor: {
       Expected expected = expected_of(variable.type);
+      expected.is_recorded = true;
       for (size_t i = 0; expected.shape && i < expected.shape->size(); ++i)
         (*expected.shape)[i] = size((*variable.type.shape)[i]);
       return expected;
@@ -20,7 +23,8 @@ Expected Recorded::expected(const torch::Variable& variable) const {
     case torch::Variable::Kind::integer:
       return {.kind = Value::Kind::integer,
               .dtype = DType::int64,
-              .size = variable.size ? size(*variable.size) : std::nullopt};
+              .size = variable.size ? size(*variable.size) : std::nullopt,
+              .is_recorded = true};
     case torch::Variable::Kind::floating:
       return {.kind = Value::Kind::floating, .dtype = DType::float64};
     case torch::Variable::Kind::boolean:
@@ -30,9 +34,32 @@ Expected Recorded::expected(const torch::Variable& variable) const {
   }
 }
 
+void Recorded::doubt(Expected& result, const Values& arguments, const Model& model) const {
+  if (corrections_.empty()) return;
+  const auto forget = [&](Size computed) {
+    const auto found = corrections_.find(computed);
+    if (found == corrections_.end()) return;
+    const auto drop = [&](std::optional<Size>& size) {
+      if (size && (!size->is_static() || *size == found->second)) size.reset();
+    };
+    drop(result.size);
+    if (result.shape) std::ranges::for_each(*result.shape, drop);
+  };
+  for (const Value& leaf : Value(arguments).flattened()) {
+    if (leaf.kind() == Value::Kind::integer) forget(leaf.size());
+    if (leaf.is_tensor())
+      std::ranges::for_each(model[leaf.tensor()].type.shape.value_or(Shape{}), forget);
+  }
+}
+
 void Recorded::learn(Size recorded, Size computed) {
+  if (recorded == computed) return;
+  if (const std::optional<Size> known = size(recorded)) {
+    if (*known != computed && !computed.is_static()) corrections_.emplace(computed, *known);
+    return;
+  }
   const Sizes::Atom* symbol = sizes_.lone_atom(recorded);
-  if (symbol == nullptr || symbol->operation != Sizes::Operation::symbol || size(recorded)) return;
+  if (symbol == nullptr || symbol->operation != Sizes::Operation::symbol) return;
   const Sizes::Atom* ours = sizes_.lone_atom(computed);
   if (ours != nullptr && ours->operation == Sizes::Operation::symbol &&
       ours->origin == Sizes::Origin::builder) {

@@ -14,6 +14,8 @@ class Recorded {
   /// Nothing if a symbol in it has not appeared yet.
   std::optional<Size> size(Size recorded) const;
   Expected expected(const torch::Variable& variable) const;
+  /// Forgets the sizes of a result that may follow from a wrongly recorded size of an argument.
+  void doubt(Expected& result, const Values& arguments, const Model& model) const;
   /// Lets the variable's new symbols stand for the value's sizes.
   void learn(const torch::Variable& variable, const Value& value, const Model& model);
 
@@ -29,6 +31,8 @@ class Recorded {
   Sizes& sizes_;
   std::unordered_map<uint32_t, Size> bindings_;
   std::vector<uint32_t> order_;
+  /// For a size that was computed, the other one that PyTorch recorded in its place.
+  std::map<Size, Size> corrections_;
 };
 
 }  // namespace opweave::core

@@ -23,9 +23,12 @@ TensorId assume(Lowering& lowering, const Value& condition, const std::string& r
   Builder& builder = lowering.builder;
   const Size holds = to_size(lowering, condition);
   if (holds == 1) return no_tensor;
-  if (holds == 0) throw Declined(reason);
-  if (condition.tensor() == no_tensor) text = builder.sizes().format_condition(holds);
+  if (holds == 0) throw Declined(text.empty() ? reason : "it never holds that " + text);
+  if (text.empty() && condition.tensor() == no_tensor)
+    text = builder.sizes().format_condition(holds);
   if (text.empty()) text = "its condition holds";
+  if (builder.sizes().hint(holds) == 0)
+    throw Declined("it needs " + text + ", which the example breaks: " + reason);
 
   // One element fits this shape only where the condition holds.
   const TensorId shape = builder.add_sizes({builder.sizes().subtract(2, holds)});
@@ -37,6 +40,7 @@ TensorId assume(Lowering& lowering, const Value& condition, const std::string& r
     builder.checks().push_back(check);
   }
   builder.remember(key, {check});
+  if (reason.empty()) return check;
   lowering.warn(
       "assumption",
       (lowering.options.checks ? "the model stops unless " : "the model is right only if ") + text);

@@ -6,8 +6,9 @@
 
 namespace opweave::core {
 
-/// States and checks that the bool `condition` holds. `text` spells it, if sizes cannot. Gives what
-/// to `wait_for`, or `no_tensor` if that is nothing. Throws Declined if it never holds.
+/// States and checks that the bool `condition` holds. `text` spells it, where its sizes do not.
+/// With no `reason`, the model's own types say it already. Gives what to `wait_for`, or `no_tensor`
+/// if that is nothing. Throws Declined if it never holds.
 TensorId assume(Lowering& lowering, const Value& condition, const std::string& reason,
                 std::string text = {});
 

@@ -170,7 +170,8 @@ Graph end_graph(Lowering& lowering, const Values& outputs) {
   for (const Value& output : outputs) {
     TensorId id = realize(lowering, to_boundary(lowering, output));
     // A runtime computes all outputs or fails, so one of them is enough.
-    if (const Type& type = lowering.builder.type(id); type.shape && !type.is_sequence)
+    if (const Type& type = lowering.builder.type(id);
+        type.shape && !type.is_sequence && !type.is_optional)
       id = wait_for(lowering, id, std::exchange(checks, {}));
     const auto is_own = [&] {
       return lowering.builder.is_computed_here(id) && taken.insert(id).second;

@@ -5,15 +5,6 @@
 
 namespace opweave::core {
 
-enum class Spelling : uint8_t {
-  /// As in opset 26. The node may be simplified, folded, shared or rewritten.
-  newest,
-  /// As in opset 26, but there must be a node: it is only rewritten if it cannot pass.
-  verbatim,
-  /// As in the opset being written. The node passes as it is, or not at all.
-  exact
-};
-
 /// `node.outputs` says only how many there are. Throws Declined, having perhaps emitted other
 /// nodes.
 std::vector<TensorId> emit(Lowering& lowering, Node node, Spelling spelling = Spelling::newest);

@@ -32,13 +32,40 @@ Type type_of(const Expected& expected, Sizes& sizes) {
       fmt::format("its result is {}, but must be {}", lowering.describe(result), wanted));
 }
 
+// PyTorch takes every axis to be longer than 1, or else to be as short as the example's.
+bool holds_for_short_axes(const Sizes& sizes, Size recorded, Size computed) {
+  std::vector<uint32_t> symbols = sizes.symbols(recorded);
+  for (const uint32_t id : sizes.symbols(computed)) {
+    if (std::ranges::count(symbols, id) > 0) continue;
+    // Where nothing else is known of a size, the record is all that there is.
+    if (sizes.atom(id).origin != Sizes::Origin::input) return true;
+    symbols.push_back(id);
+  }
+  // Each trial shortens one symbol, or all from that one on.
+  for (size_t trial = 0; trial < symbols.size() * 8; ++trial) {
+    const Sizes::Atom* first = &sizes.atom(symbols[trial / 8]);
+    const auto length = static_cast<int64_t>(trial % 4);
+    const auto assignment = [&](const Sizes::Atom& symbol) {
+      const int64_t usual = symbol.hint.value_or(2);
+      const bool changes = trial % 8 < 4 ? &symbol == first : &symbol >= first;
+      return std::clamp(changes && (length < 2 || usual < 2) ? length : usual, symbol.range.lowest,
+                        symbol.range.highest);
+    };
+    const auto ours = sizes.evaluate(computed, assignment);
+    if (ours && *ours >= 0 && ours != sizes.evaluate(recorded, assignment).value_or(*ours))
+      return false;
+  }
+  return true;
+}
+
 // The better of two spellings of one size, or nothing if they cannot be the same.
-std::optional<Size> reconcile(Sizes& sizes, Size computed, Size expected) {
+std::optional<Size> reconcile(Sizes& sizes, Size computed, Size expected, bool is_recorded) {
   if (computed == expected) return computed;
   const auto ours = sizes.hint(computed);
   const auto theirs = sizes.hint(expected);
   if (ours && theirs && *ours != *theirs) return std::nullopt;
-  if (!computed.is_static()) return expected;
+  if (!computed.is_static())
+    return !is_recorded || holds_for_short_axes(sizes, expected, computed) ? expected : computed;
   // The example's size must not be baked in.
   const auto is_input_size = [&](uint32_t id) {
     return sizes.atom(id).origin == Sizes::Origin::input;
@@ -62,7 +89,8 @@ std::optional<Type> reconcile(Sizes& sizes, Type type, const Expected& expected)
   for (size_t axis = 0; axis < type.shape->size(); ++axis) {
     const std::optional<Size>& wanted = (*expected.shape)[axis];
     const std::optional<Size> size =
-        wanted ? reconcile(sizes, (*type.shape)[axis], *wanted) : (*type.shape)[axis];
+        wanted ? reconcile(sizes, (*type.shape)[axis], *wanted, expected.is_recorded)
+               : (*type.shape)[axis];
     if (!size) return std::nullopt;
     (*type.shape)[axis] = *size;
   }
@@ -94,7 +122,8 @@ Value refine_one(Lowering& lowering, Value result, const Expected& expected) {
   const bool will_be_cast = expected.is_dtype_a_default && result.is_tensor();
   if (result.kind() != expected.kind && !will_be_cast) mismatch(lowering, result, expected);
   if (result.kind() == Kind::integer && expected.size) {
-    const std::optional<Size> size = reconcile(builder.sizes(), result.size(), *expected.size);
+    const std::optional<Size> size =
+        reconcile(builder.sizes(), result.size(), *expected.size, expected.is_recorded);
     if (!size) mismatch(lowering, result, expected);
     if (const Builder::Source* source = builder.source(result.size()))
       builder.add_source(*size, *source);

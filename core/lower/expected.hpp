@@ -16,6 +16,8 @@ struct Expected {
   std::optional<std::vector<std::optional<Size>>> shape = {};
   /// Of an int.
   std::optional<Size> size = {};
+  /// PyTorch recorded these sizes, so they need not hold where a dynamic axis is very short.
+  bool is_recorded = false;
 };
 
 Expected expected_of(const Type& type);

@@ -61,7 +61,7 @@ Value invoke(Lowering& lowering, std::string_view op, Values arguments) {
   return invoke(lowering, {.op = op, .arguments = {std::move(arguments)}});
 }
 
-Value evaluate_formula(Lowering& lowering, const Formula& formula, const Plugin& plugin,
+Value evaluate_formula(Lowering& lowering, const Formula& formula, const Plugin* plugin,
                        const std::function<const Value*(std::string_view)>& lookup) {
   Values operands;
   for (const Formula& operand : formula.operands)
@@ -82,7 +82,7 @@ Value evaluate_formula(Lowering& lowering, const Formula& formula, const Plugin&
     default:
       break;
   }
-  Invocation invocation{.op = formula.text, .plugin = &plugin};
+  Invocation invocation{.op = formula.text, .plugin = plugin};
   for (size_t i = 0; i < operands.size(); ++i) {
     if (formula.keywords[i] == "outputs" && operands[i].is_constant_int()) {
       invocation.output_count = static_cast<size_t>(operands[i].size().value());

@@ -43,7 +43,7 @@ Value invoke_node(Lowering& lowering, std::string_view domain, std::string_view 
                   const Invocation& invocation);
 
 /// `lookup` gives the value of a name, or null.
-Value evaluate_formula(Lowering& lowering, const Formula& formula, const Plugin& plugin,
+Value evaluate_formula(Lowering& lowering, const Formula& formula, const Plugin* plugin,
                        const std::function<const Value*(std::string_view)>& lookup);
 
 /// Calls a translation of the plugin's library.

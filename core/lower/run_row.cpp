@@ -86,7 +86,7 @@ Value emit_node(Lowering& lowering, const Row& row, const Call& call) {
 Value run_body(Lowering& lowering, const Row& row, const Call& call) {
   if (!row.function.empty()) return call_function(lowering, *row.plugin, row.function, call);
   if (!row.formula) return emit_node(lowering, row, call);
-  return evaluate_formula(lowering, *row.formula, *row.plugin,
+  return evaluate_formula(lowering, *row.formula, row.plugin,
                           [&](std::string_view name) { return call.argument(name); });
 }
 

@@ -124,7 +124,7 @@ Value Memory::invert(View& view, const Value& value) {
   const Call call = with_parent(derivation, parent);
   const Value position = Value::integer(static_cast<int64_t>(derivation.position.value_or(0)));
   const Value result =
-      evaluate_formula(lowering_, *derivation.inverse->inverse, *derivation.inverse->plugin,
+      evaluate_formula(lowering_, *derivation.inverse->inverse, derivation.inverse->plugin,
                        [&](std::string_view name) {
                          if (name == "result") return &value;
                          return name == "position" ? &position : call.argument(name);

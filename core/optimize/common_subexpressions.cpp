@@ -10,7 +10,8 @@ std::optional<std::string> subexpression_key(const Node& node) {
   std::string key = op + '\0' + std::to_string(node.outputs.size()) + '\0';
   append_bytes<TensorId>(key, node.inputs);
   for (const Attribute& attribute : node.attributes) {
-    if (std::holds_alternative<std::shared_ptr<Graph>>(attribute.value)) return std::nullopt;
+    if (std::holds_alternative<std::shared_ptr<Graph>>(attribute.value) || op == "Optional")
+      return std::nullopt;
     append_bytes<char>(key, attribute.name);
     std::visit(
         [&]<class T>(const T& value) {
@@ -20,7 +21,7 @@ std::optional<std::string> subexpression_key(const Node& node) {
             key += key_of(*value);
           } else if constexpr (std::is_same_v<T, std::vector<std::string>>) {
             for (const std::string& item : value) append_bytes<char>(key, item);
-          } else if constexpr (!std::is_same_v<T, std::shared_ptr<Graph>>) {
+          } else if constexpr (std::ranges::range<T>) {
             append_bytes<typename T::value_type>(key, value);
           }
         },

@@ -56,11 +56,31 @@ void collect(Json spec, const std::string& path, Json graph_module, Names& names
   }
 }
 
+std::optional<Json> call_signature(Json graph_module) {
+  const std::vector<Json> calls = graph_module["module_call_graph"].items();
+  return calls.empty() ? std::nullopt : calls[0].find("signature");
+}
+
 }  // namespace
 
+Names read_input_names(Json graph_module) {
+  const std::optional<Json> signature = call_signature(graph_module);
+  const std::optional<Json> given = signature ? signature->find("forward_arg_names") : std::nullopt;
+  if (!given) return {};
+  const JsonDocument document{std::string((*signature)["in_spec"].string())};
+  const Names arguments = keys_in(*given);
+  Names names;
+  size_t next = 0;
+  // The positional arguments, then those by keyword.
+  for (const Json group : document.root().items().at(1)["children_spec"].items()) {
+    for (const Json argument : group["children_spec"].items())
+      collect(argument, next < arguments.size() ? arguments[next++] : "", graph_module, names);
+  }
+  return names;
+}
+
 Names read_output_names(Json graph_module) {
-  const std::vector<Json> calls = graph_module["module_call_graph"].items();
-  const std::optional<Json> signature = calls.empty() ? std::nullopt : calls[0].find("signature");
+  const std::optional<Json> signature = call_signature(graph_module);
   if (!signature) return {};
   const JsonDocument document{std::string((*signature)["out_spec"].string())};
   const std::vector<Json> version_and_spec = document.root().items();

@@ -4,6 +4,7 @@
 
 #include "core/diagnostics/error.hpp"
 #include "core/read/graph_reader.hpp"
+#include "core/read/guards.hpp"
 #include "core/read/output_names.hpp"
 #include "core/read/symbols.hpp"
 
@@ -105,6 +106,13 @@ torch::Program read_program(Json root) {
   program.graph = graph.read();
   read_signature(graph_module, program);
   program.module_calls = read_module_calls(graph_module, graph);
+  std::vector<size_t> given;
+  const std::vector<Json> specs = graph_module["signature"]["input_specs"].items();
+  for (size_t i = 0; i < specs.size(); ++i) {
+    const std::string_view kind = specs[i].choice().first;
+    if (kind == "user_input" || kind == "constant_input") given.push_back(i);
+  }
+  program.guards = read_guards(root, given);
   return program;
 }
 

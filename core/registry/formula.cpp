@@ -18,6 +18,7 @@ struct Operator {
   std::string_view on_numbers;
 };
 
+constexpr int loosest = -2;
 constexpr int unary_precedence = 8;
 // A sign comes before any that it starts with.
 constexpr Operator operators[] = {
@@ -40,6 +41,9 @@ constexpr Operator operators[] = {
     {"/", 2, 7, "aten::div", "operator::truediv"},
     {"%", 2, 7, "aten::remainder", "operator::mod"},
     {"@", 2, 7, "aten::matmul", "aten::matmul"},
+    {"or ", 2, -2, "aten::logical_or", "operator::or_"},
+    {"and ", 2, -1, "aten::logical_and", "operator::and_"},
+    {"not ", 1, 0, "aten::logical_not", "operator::sym_not"},
     {"-", 1, unary_precedence, "aten::neg", "operator::neg"},
     {"~", 1, unary_precedence, "aten::bitwise_not", "operator::invert"},
 };
@@ -58,7 +62,7 @@ class Parser {
   explicit Parser(std::string_view text) : scanner_(text, "formula") {}
 
   Formula whole() {
-    Formula formula = expression(0, 0);
+    Formula formula = expression(loosest, 0);
     if (!scanner_.at_end()) scanner_.fail("expected an operator or the end");
     return formula;
   }
@@ -97,7 +101,7 @@ class Parser {
     const Operator* found = next_operator(1);
     if (found == nullptr) return with_suffixes(primary(depth), depth);
     scanner_.expect(found->sign);
-    Formula operand = expression(unary_precedence, depth);
+    Formula operand = expression(found->precedence, depth);
     if (found->sign == "-" && operand.kind == Formula::Kind::name && operand.text == "inf") {
       return {.literal = Value::floating(-std::numeric_limits<double>::infinity())};
     }
@@ -113,7 +117,7 @@ class Parser {
   Formula with_suffixes(Formula formula, int depth) {
     for (;; depth = deeper(depth)) {
       if (scanner_.accept("[")) {
-        formula = combine(Formula::Kind::index, "", std::move(formula), expression(0, depth));
+        formula = combine(Formula::Kind::index, "", std::move(formula), expression(loosest, depth));
         scanner_.expect("]");
       } else if (scanner_.accept(".")) {
         const std::string name = scanner_.word();
@@ -131,7 +135,7 @@ class Parser {
     if (auto literal = scanner_.literal()) return {.literal = std::move(*literal)};
     if (scanner_.accept("[")) return sequence({.kind = Formula::Kind::list}, "]", depth);
     if (scanner_.accept("(")) {
-      Formula first = expression(0, depth);
+      Formula first = expression(loosest, depth);
       if (scanner_.accept(")")) return first;
       if (!scanner_.accept(",")) scanner_.fail("expected ')'");
       return sequence(combine(Formula::Kind::list, "", std::move(first)), ")", depth);
@@ -151,7 +155,7 @@ class Parser {
   Formula sequence(Formula formula, std::string_view closing, int depth) {
     while (!scanner_.accept(closing)) {
       formula.keywords.push_back(formula.kind == Formula::Kind::call ? keyword() : "");
-      formula.operands.push_back(expression(0, depth));
+      formula.operands.push_back(expression(loosest, depth));
       if (!scanner_.sees(closing) && !scanner_.accept(",")) {
         scanner_.fail("expected ',' or '" + std::string(closing) + "'");
       }

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 
 #include "core/registry/yaml.hpp"
@@ -14,6 +15,9 @@ namespace {
 
 using Names = std::vector<std::string>;
 constexpr int newest_format = 1;
+// In the order of Fact.
+constexpr std::array fact_keys = {"addresses_storage", "asserts", "autocasts",    "casts_result",
+                                  "commutes",          "fills",   "reads_offset", "reads_stride"};
 
 [[noreturn]] void reject_key(const Yaml& key, const Names& known) {
   const std::string near = suggestion(key.text(), known);
@@ -125,6 +129,8 @@ void parse_row_key(const std::string& key, const Yaml& value, Row& row) {
   if (key == "aliases_if") row.aliases_if = value.text();
   if (key == "inverse") row.inverse = parse_formula(value.text());
   if (key == "writes") row.writes = value.texts();
+  if (const auto* fact = std::ranges::find(fact_keys, key); fact != fact_keys.end())
+    row.facts[fact - fact_keys.begin()] = value.boolean();
   if (key == "match") row.match = parse_formula(value.text());
   if (key == "class") row.module_class = value.text();
   if (key == "parameters") row.parameters = value.texts();
@@ -167,7 +173,7 @@ Row parse_row(const Yaml& yaml, const std::string& file, const Names& keys) {
   const bool forms[] = {!row.node.empty(), row.formula.has_value(), !row.function.empty(),
                         row.compatible != 0};
   const auto form_count = std::ranges::count(forms, true);
-  if (form_count > 1 || (form_count == 0 && !row.states_effects())) {
+  if (form_count > 1 || (form_count == 0 && !row.states_effects() && row.facts.none())) {
     yaml.fail("a row needs exactly one of 'node', 'formula' and 'function'");
   }
   if (row.node.empty() && (row.inputs || !row.attributes.empty())) {
@@ -298,9 +304,10 @@ class FileParser {
     if (name == "signatures") {
       for (const Yaml& item : value.items()) attempt([&] { add_signature(item); });
     } else if (name == "ops") {
-      parse_rows(value, manifest_.ops,
-                 {"op", "when", "inputs", "compatible", "promote", "compute", "complex", "aliases",
-                  "aliases_if", "inverse", "writes"});
+      Names keys = {"op",      "when",    "inputs",     "compatible", "promote", "compute",
+                    "complex", "aliases", "aliases_if", "inverse",    "writes"};
+      keys.insert(keys.end(), fact_keys.begin(), fact_keys.end());
+      parse_rows(value, manifest_.ops, keys);
     } else if (name == "patterns") {
       parse_rows(value, manifest_.patterns, {"match", "when", "inputs"});
     } else if (name == "modules") {

@@ -1,6 +1,7 @@
 // What a plugin's YAML files say. docs/manifest.md explains each key.
 #pragma once
 
+#include <bitset>
 #include <deque>
 #include <filesystem>
 #include <set>
@@ -55,6 +56,19 @@ struct Selector {
   bool covers(int opset) const { return since <= opset && opset <= until; }
 };
 
+/// What a row can say of an op that its signature does not. Each is a key of the same name.
+enum class Fact : uint8_t {
+  addresses_storage,
+  asserts,
+  autocasts,
+  casts_result,
+  commutes,
+  fills,
+  reads_offset,
+  reads_stride
+};
+using Facts = std::bitset<8>;
+
 /// An entry of `ops`, `patterns` or `modules`.
 struct Row : Selector {
   enum class Promote : uint8_t { no, common, floating };
@@ -81,6 +95,7 @@ struct Row : Selector {
   std::string aliases_if;
   std::optional<Formula> inverse;
   std::vector<std::string> writes;
+  Facts facts;
 
   std::optional<Formula> match;
   std::string module_class;
@@ -118,6 +133,8 @@ struct Target {
   std::optional<int> max_rank;
   bool has_static_shapes = false;
   bool assumes_finite = false;
+  /// The faults of a runtime that the finished graph is steered around, by name.
+  std::set<std::string, std::less<>> workarounds;
 
   bool allows(std::string_view op) const {
     return allow ? allow->contains(op) : !deny.contains(op);

@@ -268,6 +268,7 @@ const Registry::Rows& Registry::rows(std::string_view op) {
     for (const Row& row : entry.plugin->manifest().ops) {
       if (std::ranges::find(row.ops, op) == row.ops.end()) continue;
       if (row.emits()) found.candidates.push_back(&row);
+      found.facts |= row.facts;
       if (row.states_effects()) found.effects.push_back(&row);
       if (row.compatible != 0) found.compatible.insert(row.compatible);
     }

@@ -29,6 +29,9 @@ class Registry {
     std::vector<const Row*> effects;
     /// The versions of an ONNX op that are declared compatible.
     std::set<int> compatible;
+    Facts facts;
+
+    bool say(Fact fact) const { return facts[static_cast<size_t>(fact)]; }
   };
 
   /// `signatures` are those that the front end knows, for use where there is no other. Throws Error

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/lower/invoke.hpp"
+#include "core/lower/optionals.hpp"
 #include "core/script/builtins.hpp"
 
 namespace opweave::core::script {
@@ -28,6 +29,10 @@ Slot plain(Interpreter& interpreter, const Slot& slot, Use use) {
   const Contents& contents = contents_of(slot);
   if (is(slot, Object::Kind::uninitialized))
     throw Declined("it uses a value that is never computed");
+  if (is(slot, Object::Kind::optional) && use == Use::output && !contents.items[1].object) {
+    return {to_optional(interpreter.lowering, interpreter.read(contents.items[1]),
+                        contents.items[0].value)};
+  }
   if (is(slot, Object::Kind::optional))
     throw Declined("a value is None on some paths only", "test it with 'is None' first");
   if (contents.dynamic == nullptr) return plain(interpreter, Slot::of_list(contents.items), use);

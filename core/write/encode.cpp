@@ -93,9 +93,11 @@ class GraphEncoder {
 
   void encode_value(TensorId id, onnx::ValueInfoProto& proto) {
     proto.set_name(use(id));
-    const Type& type = model_[id].type;
-    if (type.dtype == DType::unknown) return;
-    onnx::TypeProto* holder = proto.mutable_type();
+    if (model_[id].type.dtype != DType::unknown) encode_type(model_[id].type, proto.mutable_type());
+  }
+
+  void encode_type(const Type& type, onnx::TypeProto* holder) {
+    if (type.is_optional) holder = holder->mutable_optional_type()->mutable_elem_type();
     if (type.is_sequence) holder = holder->mutable_sequence_type()->mutable_elem_type();
     onnx::TypeProto::Tensor& tensor = *holder->mutable_tensor_type();
     tensor.set_elem_type(static_cast<int32_t>(type.dtype));
@@ -129,6 +131,10 @@ class GraphEncoder {
 
   using Proto = onnx::AttributeProto;
 
+  Proto::AttributeType set(const Type& value, Proto& proto) {
+    encode_type(value, proto.mutable_tp());
+    return Proto::TYPE_PROTO;
+  }
   static Proto::AttributeType set(int64_t value, Proto& proto) {
     proto.set_i(value);
     return Proto::INT;

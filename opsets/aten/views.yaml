@@ -1,12 +1,14 @@
 signatures:
   - "opweave::unpermute(Tensor self, int[] dims) -> Tensor"
 ops:
-  - op: [aten::alias, aten::detach, aten::lift_fresh, aten::lift, aten::data]
+  - op: [aten::alias, aten::detach, aten::lift, aten::data]
     formula: self
     complex: true
     aliases: self
     inverse: result
   - {op: [aten::alias_copy, aten::detach_copy, aten::lift_fresh_copy], formula: self, complex: true}
+  # A tensor literal is made anew on each call, so no write may reach the stored one.
+  - {op: aten::lift_fresh, formula: self, complex: true, aliases: none}
 
   # Reshaping
   - op: [aten::view, aten::_unsafe_view]

@@ -117,7 +117,9 @@ OPWEAVE_TRANSLATION(expand) {
   const int64_t added = std::ssize(shape) - x.rank();
   require(added >= 0, "'size' has fewer axes than 'self'");
   for (Axis axis = 0; axis < x.rank(); ++axis) {
-    if (shape[added + axis].is(-1)) shape[added + axis] = x.size(axis);
+    Size& size = shape[added + axis];
+    // Unlike a size, a number that is given at run time may be the -1 that keeps an axis.
+    if (size.is(-1) || size.lowest() == INT64_MIN) size = wrap_index(size, x.size(axis) + 1);
   }
   return expand(x, shape);
 }

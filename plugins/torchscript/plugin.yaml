@@ -37,7 +37,7 @@ ops:
   - {op: prim::log, when: {base: {not: null}}, formula: "prim::log(a) / prim::log(base)"}
   - {op: prim::round, formula: "operator::sym_float(operator::round(a))"}
   - {op: prim::size, formula: "a.shape", complex: true}
-  - {op: prim::squeezable, function: squeezable, complex: true, aliases_if: unchanged}
+  - {op: prim::squeeze_to_any_rank, function: squeeze_to_any_rank, complex: parts}
   # The axes that a trace saw removed, whether or not their sizes are known to be 1.
   - op: prim::squeeze
     formula: "onnx::Squeeze(self, axes)"

@@ -148,6 +148,7 @@ void bind_program(nb::module_& module) {
       .value("parameter", Input::Role::parameter)
       .value("buffer", Input::Role::buffer)
       .value("constant", Input::Role::constant)
+      .value("literal", Input::Role::literal)
       .value("unused", Input::Role::unused);
   nb::enum_<Output::Role>(module, "OutputRole")
       .value("user", Output::Role::user)

@@ -31,7 +31,7 @@ class WeightStore:
         """None for a tensor without data, where the model is written without weights anyway."""
         tensor = self.by_name[name] = self._replacements.get(name, tensor)
         if tensor.is_meta or private.is_fake(tensor):
-            if not self._need_data and role is not _core.InputRole.constant:
+            if not self._need_data and role.name in ("parameter", "buffer"):
                 return None
             raise CaptureError(
                 f"'{name}' is a meta or fake tensor, so it has no data to write\n"

@@ -203,8 +203,12 @@ class ScriptWalker:
     def _add_constant(self, node: torch.Node) -> None:
         value = node.output()
         known = None if value.type().kind() == "FunctionType" else value.toIValue()
-        name = self.writer.literal_name() if torch.is_tensor(known) else self._name(value)
-        self._values[value] = self.writer.lift(name, known, value.type())
+        name = self._name(value)
+        self._values[value] = (
+            self.writer.add_weight(name, known, _core.InputRole.literal)
+            if torch.is_tensor(known)
+            else self.writer.lift(name, known, value.type())
+        )
 
     def _add_list(self, node: torch.Node) -> None:
         items = self._arguments(node.inputs())
@@ -228,12 +232,11 @@ class ScriptWalker:
         if removed:
             self._add_call(node, node.kind().replace("aten", "prim"), [tensor, list(removed)])
             return
-        given = node.inputsAt(0)
-        if not sizes:
-            checked = [tensor, dims[0] if dims else None]
-            self._values[given] = self.writer.emit("prim::squeezable", checked, self._name(given))
-        self._add_op(node, node.kind())
-        self._values[given] = tensor
+        users = [use.user.kind() for use in node.output().uses()]
+        if not sizes and node.kind() == "aten::squeeze" and users == ["prim::Return"]:
+            self._add_call(node, "prim::squeeze_to_any_rank", [tensor, dims[0] if dims else None])
+        else:
+            self._add_op(node, node.kind())
 
     def _add_context(self, node: torch.Node) -> None:
         manager = str(node.input().type())

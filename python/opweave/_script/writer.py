@@ -89,10 +89,6 @@ class ProgramWriter:
         keywords = keywords or [""] * len(arguments)
         self.graph.add_node(op, arguments, keywords, results, name, self._trace(), modules)
 
-    def literal_name(self) -> str:
-        """By this name the core knows a literal, which is made anew on each call, from state."""
-        return f"lifted_tensor_{len(self._weights)}"
-
     def refusal(self, problem: str) -> CaptureError:
         place = _core.source_location(self._trace())
         return CaptureError(f"{problem} ({place}), which has no ONNX form")
