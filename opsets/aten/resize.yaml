@@ -33,3 +33,5 @@ ops:
       - aten::_upsample_lanczos2d_aa
       - aten::_upsample_lanczos2d_aa.vec
     function: resize_lanczos
+  - op: [aten::_upsample_inter_area2d, aten::_upsample_inter_area2d.vec]
+    function: resize_by_area

@@ -4,6 +4,8 @@ ops:
   - {op: aten::linalg_svdvals, formula: "linalg_svd(A, False)[1]"}
   - {op: [aten::linalg_eigh, aten::_linalg_eigh], function: eigh}
   - {op: aten::linalg_eigvalsh, formula: "linalg_eigh(self, UPLO)[0]"}
+  - {op: aten::linalg_matrix_sqrth, function: matrix_root}
+  - {op: aten::linalg_polar, function: polar_factors}
   - op: [aten::pinverse, aten::linalg_pinv, aten::linalg_pinv.atol_rtol_float,
          aten::linalg_pinv.atol_rtol_tensor, aten::linalg_pinv.rcond_tensor]
     function: pinv

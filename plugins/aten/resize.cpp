@@ -159,8 +159,25 @@ struct Filter {
   }
 };
 
-/// The pixels that each output position reads, and their weights: both [positions, taps].
-std::pair<Value, Value> filter_taps(const Stretch& stretch, const Filter& filter, DType dtype) {
+/// The pixels that each output position reads along an axis: each is [positions, taps].
+struct Taps {
+  Value places, weights;
+  /// Where PyTorch reads a pixel at all, so that a NaN there counts; None for everywhere.
+  Value read;
+};
+
+Value weighted_sum(Value x, Axis axis, const Taps& taps) {
+  Value places = taps.places;
+  if (!taps.read.is_none() && !assumes_finite()) {
+    places = aten::where(taps.read, places, x.size(axis));
+    x = aten::constant_pad_nd(x, joined(Shape(2 * (x.rank() - axis - 1), 0), {0, 1}));
+  }
+  const Value weighted = onnx::Gather(x, places, "axis"_a = axis) *
+                         with_trailing_axes(taps.weights, x.rank() - axis - 1);
+  return aten::sum(weighted, Ints{axis + 1});
+}
+
+Taps filter_taps(const Stretch& stretch, const Filter& filter, DType dtype) {
   const Value step = filter.aligned ? stretch.aligned_step() : stretch.step();
   const Value number = with_trailing_axes(aten::arange(stretch.output), 1).to(dtype);
   Value centre = filter.aligned && !filter.antialias ? number * step : (number + 0.5) * step - 0.5;
@@ -174,12 +191,37 @@ std::pair<Value, Value> filter_taps(const Stretch& stretch, const Filter& filter
   const Value taps = aten::floor(centre).to(DType::int64) + aten::arange(1 - reach, reach + 1);
   const Value inside = aten::clamp(taps, 0, stretch.input - 1);
   Value weights = filter.weight((taps - centre) / width);
-  if (filter.antialias) {
-    weights = aten::where(taps == inside, weights, 0);
-    const Value total = aten::sum(weights, Ints{1}, true);
-    weights = weights / aten::where(total == 0, 1, total);
-  }
-  return {inside, weights};
+  if (!filter.antialias) return {inside, weights, none};
+  weights = aten::where(taps == inside, weights, 0);
+  const Value total = aten::sum(weights, Ints{1}, true);
+  const Value support = width * filter.radius;
+  return {inside, weights / aten::where(total == 0, 1, total),
+          (taps == inside) & (taps - centre > -support) & (taps - centre <= support)};
+}
+
+/// Each pixel counts by how much of it the output pixel covers, unless that is a mere sliver.
+Taps covered_taps(const Stretch& stretch, Value scale) {
+  const Value step = 1 / scale;
+  const Value begin = with_trailing_axes(aten::arange(stretch.output), 1) * step;
+  const Value end = aten::clamp_max(begin + step, stretch.input);
+  const Size reach = Op("operator::ceil")(stretch.step()).to_size();
+  const Value taps = begin.to(DType::int64) + aten::arange(reach + 1);
+  const Value covered = aten::minimum(end, taps + 1) - aten::maximum(begin, taps);
+  const Value read = covered > 1e-3;
+  return {aten::clamp_max(taps, stretch.input - 1),
+          aten::where(read, covered / (end - begin), 0).to(DType::float32), read};
+}
+
+/// The pixel under the start of the output pixel, and the next by how far that reaches into it.
+Taps straddled_taps(const Stretch& stretch, Value scale) {
+  const Value number = with_trailing_axes(aten::arange(stretch.output), 1).to(DType::float64);
+  const Value first = aten::floor(number * (1 / scale));
+  const Value beyond = (number + 1 - (first + 1) * scale).to(DType::float32);
+  const Value taps = first.to(DType::int64) + aten::arange(2);
+  const Value share =
+      aten::where((beyond > 0) & (first < stretch.input - 1), beyond - aten::floor(beyond), 0);
+  return {aten::clamp_max(taps, stretch.input - 1), aten::cat({1 - share, share}, 1),
+          taps < stretch.input};
 }
 
 Value resize_by_filter(const Context& ctx, int radius) {
@@ -199,10 +241,7 @@ Value resize_by_filter(const Context& ctx, int radius) {
   if (is_half(dtype)) x = x.to(DType::float32);
   for (const Stretch& each : stretches) {
     if (known_equal(each.input, each.output) && !each.may_stall()) continue;
-    const auto [taps, weights] = filter_taps(each, filter, x.dtype());
-    const Value weighted = onnx::Gather(x, taps, "axis"_a = each.axis) *
-                           with_trailing_axes(weights, x.rank() - each.axis - 1);
-    x = aten::sum(weighted, Ints{each.axis + 1});
+    x = weighted_sum(x, each.axis, filter_taps(each, filter, x.dtype()));
   }
   return x.to(dtype);
 }
@@ -234,3 +273,32 @@ OPWEAVE_TRANSLATION(resize_linear) { return resize_by_filter(ctx, 1); }
 OPWEAVE_TRANSLATION(resize_cubic) { return resize_by_filter(ctx, 2); }
 
 OPWEAVE_TRANSLATION(resize_lanczos) { return resize_by_filter(ctx, 3); }
+
+// An image that shrinks along both axes is averaged; any other reads two pixels along each.
+OPWEAVE_TRANSLATION(resize_by_area) {
+  const Value x = ctx.argument(size_t{0});
+  require(is_floating(x.dtype()),
+          "PyTorch filters integer images in fixed point; convert to float");
+  const Stretches stretches = read_stretches(ctx, x);
+  Value shrinks = true;
+  Value stays = true;
+  for (const Stretch& each : stretches) {
+    shrinks = shrinks & (each.factor ? Value(*each.factor <= 1) : each.output <= each.input);
+    stays = stays & (each.output == each.input);
+  }
+  if (stays.is(1)) return x;
+  const auto resized = [&](Taps (*taps_of)(const Stretch&, Value)) {
+    Value y = x;
+    for (const Stretch& each : stretches) {
+      // As the kernel's, the scale is a float64. An image that keeps its size is copied.
+      const Value scale = each.factor ? Value(*each.factor).to(DType::float64)
+                                      : Value(each.output).to(DType::float64) / each.input;
+      y = weighted_sum(y, each.axis,
+                       taps_of(each, aten::where(stays.to(DType::boolean), 1, scale)));
+    }
+    return y;
+  };
+  if (shrinks.is_constant()) return resized(shrinks.to_bool() ? covered_taps : straddled_taps);
+  const Value averaged = resized(covered_taps);
+  return aten::where(shrinks.to(DType::boolean), averaged, resized(straddled_taps));
+}

@@ -144,6 +144,19 @@ OPWEAVE_TRANSLATION(eigh) {
   return {values, wanted ? vectors : filled({0}, 0, a.dtype())};
 }
 
+OPWEAVE_TRANSLATION(matrix_root) {
+  const Value parts = aten::linalg_eigh(ctx.tensor("self"));
+  const Value roots = aten::sqrt(aten::clamp_min(parts[0], 0));
+  return aten::matmul(parts[1] * aten::unsqueeze(roots, -2), transposed(parts[1]));
+}
+
+OPWEAVE_TRANSLATION(polar_factors) {
+  const Decomposition parts = singular_values(ctx.tensor("A"), false);
+  const Value across = transposed(parts.right);
+  return {aten::matmul(parts.left, across),
+          aten::matmul(parts.right * aten::unsqueeze(parts.values, -2), across)};
+}
+
 OPWEAVE_TRANSLATION(pinv) {
   const auto [parts, counts] = above_tolerance(ctx);
   const Value inverses = aten::where(counts, 1 / parts.values, 0);

@@ -92,3 +92,11 @@ def test_eigenvectors_are_valid_whatever_their_signs():
         values, vectors = run(a)
         torch.testing.assert_close(values, linalg.eigvalsh(a), **CLOSE)
         torch.testing.assert_close(vectors * values[:, None] @ vectors.mT, a, **CLOSE)
+
+
+@pytest.mark.skipif(not hasattr(torch.linalg, "polar"), reason="an older torch")
+def test_matrix_roots_and_polar_factors():
+    def factors(a):
+        return torch.linalg.matrix_sqrth(a.mT @ a + torch.eye(3)), *torch.linalg.polar(a)
+
+    check(factors, torch.randn(2, 5, 3))

@@ -60,6 +60,28 @@ def test_other_ranks_and_lanczos(dtype, tolerance):
     check(resize, torch.randn(2, 2, 3, 8, 7, dtype=dtype), rtol=tolerance, atol=tolerance)
 
 
+@pytest.mark.skipif(not hasattr(torch.ops.aten, "_upsample_inter_area2d"), reason="an older torch")
+def test_areas():
+    def resize(x):
+        targets = [*TARGETS, {"size": (3, 4)}, {"scale_factor": 0.45}, {"scale_factor": 1.05}]
+        spoilt = torch.where(x > 2, torch.nan, x)
+        return [
+            F.interpolate(y, mode="inter-area", **each) for each in targets for y in (x, spoilt)
+        ]
+
+    check_sizes(resize)
+
+
+def test_antialiasing_spreads_a_nan_no_further_than_pytorch():
+    def resize(x):
+        spoilt = torch.where(x > 2.5, torch.nan, x)
+        return [
+            F.interpolate(spoilt, (4, 4), mode=m, antialias=True) for m in ("bilinear", "bicubic")
+        ]
+
+    check(resize, torch.randn(4, 4, 11, 19))
+
+
 def test_filtering_bytes_is_refused():
     save(nn.Upsample(5, mode="bilinear"), torch.ones(1, 3, 4, 4, dtype=torch.uint8))
     assert "convert to float" in refusal()
