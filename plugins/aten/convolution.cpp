@@ -1,6 +1,4 @@
 // Convolutions, plain and transposed.
-#include <numeric>
-
 #include "spatial.hpp"
 
 using namespace opweave;
@@ -31,14 +29,6 @@ Ints convolution_pads(const Context& ctx, Value& x, const Shape& kernel, const I
   return pads;
 }
 
-/// At most how many of the kernel's positions add to one element of a transposed convolution.
-Size overlap(const Shape& kernel, const Ints& strides, const Ints& dilations) {
-  Size terms = 1;
-  for (size_t i = 0; i < kernel.size(); ++i)
-    terms = terms * ceil_divide(kernel[i], strides[i] / std::gcd(strides[i], dilations[i]));
-  return terms;
-}
-
 Value convolve(const Context& ctx, Value input, Value weight, Value bias) {
   const int64_t axes = weight.rank() - 2;
   const Batch batch(input, axes);
@@ -57,9 +47,6 @@ Value convolve(const Context& ctx, Value input, Value weight, Value bias) {
   const bool transposed =
       ctx.has("transposed") ? ctx.boolean("transposed") : ctx.has("output_padding");
   if (!transposed) return batch.remove(onnx::Conv.apply(arguments));
-  require(!is_half(input.dtype()) || overlap(kernel, strides, dilations).highest() <= 4,
-          "in 16 bits, PyTorch's kernels round a sum of more than 4 overlapping windows too "
-          "differently to be matched; cast to float32 around this op");
   // ONNX Runtime misreads output padding of a stride or more; zeros after the input give the same.
   Ints extra = per_axis(ctx, "output_padding", axes, 0);
   Ints zeros;

@@ -1,22 +1,52 @@
 // Sampling an image at given points, and the points of an affine map.
+#include "numeric.hpp"
 #include "spatial.hpp"
 
 using namespace opweave;
 using namespace opweave::spatial;
 
+namespace {
+
+/// `pixels` folded into the span from `edge` to `edge + span`.
+Value reflected(Value pixels, double edge, Value span) {
+  const Value within = aten::remainder(pixels - edge, span * 2);
+  return span - aten::abs(within - span) + edge;
+}
+
+/// The CPU kernels round each step from a 16-bit grid to pixels, which moves the points by more
+/// than a result may differ. This is a float32 grid of the points that they read.
+Value as_the_kernel_rounds(const Context& ctx, Value x, Value grid) {
+  const auto rounded = [&](Value exact) { return numeric::rounded_to(x.dtype(), exact); };
+  const bool aligned = ctx.boolean("align_corners");
+  const double edge = aligned ? 0 : -0.5;
+  Shape spans;
+  for (int64_t axis = x.rank() - 1; axis >= 2; --axis) {
+    spans.push_back(aligned ? max(x.size(axis) - 1, 1) : x.size(axis));
+  }
+  const Value span = Value(spans).to(DType::float32);
+  Value pixels = rounded(rounded(rounded(numeric::widen(grid) + 1) * (rounded(span) / 2)) + edge);
+  // Ties are common here, and would not survive the way back to a grid.
+  if (ctx.integer("interpolation_mode") == 1) {
+    pixels = aten::round(ctx.integer("padding_mode") == 2 ? reflected(pixels, edge, span) : pixels);
+  }
+  return (pixels - edge) / (span / 2) - 1;
+}
+
+}  // namespace
+
 OPWEAVE_TRANSLATION(grid_sampler) {
   const ValueList modes{"linear", "nearest", "cubic"};
   const ValueList paddings{"zeros", "border", "reflection"};
   const Value x = ctx.tensor("input");
-  const Value grid = ctx.tensor("grid");
-  require(!is_half(x.dtype()),
-          "in 16 bits, PyTorch's CPU and GPU kernels read different pixels; sample in float32");
+  Value grid = ctx.tensor("grid");
+  if (is_half(x.dtype())) grid = as_the_kernel_rounds(ctx, x, grid);
   Shape shape = joined(first_sizes(x, 2), last_sizes(grid, grid.rank() - 1));
   shape.pop_back();
-  return onnx::GridSample(x, grid, "align_corners"_a = ctx.integer("align_corners"),
+  return onnx::GridSample(numeric::widen(x), grid, "align_corners"_a = ctx.integer("align_corners"),
                           "mode"_a = modes.at(ctx.integer("interpolation_mode")),
                           "padding_mode"_a = paddings.at(ctx.integer("padding_mode")))
-      .with_shape(shape);
+      .with_shape(shape)
+      .to(x.dtype());
 }
 
 // ONNX's AffineGrid puts the one point of an aligned axis of size 1 at -1; PyTorch puts it at 0.

@@ -1,6 +1,6 @@
 import pytest
 import torch
-from kit import check, op_types, refusal, save
+from kit import check, op_types, run
 from torch import nn
 from torch.nn import functional as F
 
@@ -29,11 +29,10 @@ def test_every_argument_at_dynamic_sizes(axes):
     check(convolve, *sample(2, 7), dynamic=[[0, 2], [], []], others=[sample(3, 7)])
 
 
-def test_transposed_in_16_bits_takes_up_to_four_overlapping_windows():
-    x = torch.randn(1, 2, 5, 5).half()
-    check(nn.ConvTranspose2d(2, 3, 4, 2).half(), x, rtol=2e-3, atol=2e-3)
-    save(nn.ConvTranspose2d(2, 3, 3).half(), x)
-    assert "cast to float32" in refusal()
+def test_transposed_in_16_bits_is_the_exact_result_rounded():
+    layer, x = nn.ConvTranspose2d(2, 3, 5).half(), torch.randn(1, 2, 7, 7).half()
+    check(layer, x, rtol=2e-2, atol=2e-2)
+    torch.testing.assert_close(run(x), [layer.double()(x.double()).half()])
 
 
 def test_time_first_and_complex():

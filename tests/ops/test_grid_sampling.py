@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 import torch
-from kit import check, refusal, save
+from kit import check
 from torch.nn import functional as F
 
 EDGES = list(itertools.product(["zeros", "border", "reflection"], [False, True]))
@@ -38,9 +38,11 @@ def test_affine_grids_with_an_axis_of_one_point():
     check(grids, torch.randn(2, 3, 4))
 
 
-def test_half_precision_is_refused():
+@pytest.mark.parametrize("axes", [2, 3])
+def test_16_bits_read_the_points_that_pytorch_reads(axes):
     def sample(image, grid):
-        return F.grid_sample(image, grid, align_corners=False)
+        modes = ["bilinear", "nearest", "bicubic"][: 5 - axes]
+        return [F.grid_sample(image, grid, mode, *edge) for mode in modes for edge in EDGES]
 
-    save(sample, torch.randn(1, 1, 4, 4).half(), torch.randn(1, 2, 2, 2).half())
-    assert "sample in float32" in refusal()
+    image, grid = torch.rand(1, 2, *(150, 61, 7)[:axes]), torch.randn(1, *[12] * axes, axes)
+    check(sample, image.half(), grid.half(), rtol=0, atol=2e-2)
