@@ -19,6 +19,38 @@ Value tap_positions(const Context& ctx, size_t axis) {
   return aten::unsqueeze(taps, 1) + windows - height_and_width(ctx, "pad")[axis];
 }
 
+/// Reads `images`, [planes, channels, height, width], between pixels. `rows` and `columns` are
+/// [planes, points]; the result is [planes, channels, points].
+Value sample_by_grid(Value images, Value rows, Value columns) {
+  const Value grid = aten::stack(
+      {(columns * 2 + 1) / images.size(3) - 1, (rows * 2 + 1) / images.size(2) - 1}, -1);
+  return aten::squeeze(aten::grid_sampler(images, aten::unsqueeze(grid, 1), 0, 0, false), 2);
+}
+
+/// The same from the very pixels that torchvision reads. A grid's rounding would spread a NaN to
+/// other points than it does.
+Value sample_by_gathering(Value images, Value rows, Value columns) {
+  const Size height = images.size(2);
+  const Size width = images.size(3);
+  const Value inside = (rows > -1) & (rows < height) & (columns > -1) & (columns < width);
+  const Value framed = aten::flatten(aten::constant_pad_nd(images, {1, 2, 1, 2}), 2);
+  // A point outside reads only the zeros of the frame.
+  const auto split = [&](Value places, Size size) {
+    const Value pixel = aten::where(inside, aten::floor(places), size).to(DType::int64) + 1;
+    const Value share = aten::where(aten::isinf(places), 0, places - aten::floor(places));
+    return std::pair(pixel, aten::unsqueeze(share, 1));
+  };
+  const auto [top, down] = split(rows, height);
+  const auto [left, across] = split(columns, width);
+  const Value first = aten::unsqueeze(top * (width + 3) + left, 1);
+  const auto read = [&](Size step) {
+    return aten::gather(framed, 2, aten::expand(first + step, {-1, images.size(1), -1}));
+  };
+  const auto blend = [](Value a, Value b, Value share) { return a * (1 - share) + b * share; };
+  const Value upper = blend(read(0), read(1), across);
+  return blend(upper, blend(read(width + 3), read(width + 4), across), down);
+}
+
 }  // namespace
 
 OPWEAVE_TRANSLATION(deform_conv_node) {
@@ -48,17 +80,16 @@ OPWEAVE_TRANSLATION(deform_conv) {
 
   const Value moves =
       aten::reshape(offset, {planes, weight.size(2), weight.size(3), 2, rows, columns});
-  const auto normalised = [&](size_t axis, const Ints& other_axes) {
-    const Value position =
-        aten::select(moves, 3, axis) + onnx::Unsqueeze(tap_positions(ctx, axis), other_axes);
-    return (position * 2 + 1) / x.size(static_cast<int64_t>(axis) + 2) - 1;
+  const auto moved = [&](size_t axis, const Ints& other_axes) {
+    return aten::flatten(
+        aten::select(moves, 3, axis) + onnx::Unsqueeze(tap_positions(ctx, axis), other_axes), 1);
   };
-  const Value grid = aten::stack({normalised(1, {0, 2}), normalised(0, {1, 3})}, -1);
-  Value samples =
-      aten::grid_sampler(aten::reshape(x, {planes, x.size(1) / groups, x.size(2), x.size(3)}),
-                         aten::reshape(grid, {planes, taps, rows * columns, 2}), 0, 0, false);
+  const Value images = aten::reshape(x, {planes, x.size(1) / groups, x.size(2), x.size(3)});
+  const Value moved_rows = moved(0, {1, 3});
+  const auto sample = ctx.assumes_finite() ? sample_by_grid : sample_by_gathering;
+  Value samples = sample(images, moved_rows, moved(1, {0, 2}));
   if (ctx.boolean("use_mask")) {
-    samples = samples * aten::reshape(ctx.tensor("mask"), {planes, 1, taps, rows * columns});
+    samples = samples * aten::reshape(ctx.tensor("mask"), {planes, 1, taps * rows * columns});
   }
   return aten::conv2d(aten::reshape(samples, {x.size(0), x.size(1) * taps, rows, columns}),
                       aten::reshape(weight, {weight.size(0), weight.size(1) * taps, 1, 1}),

@@ -38,6 +38,37 @@ def test_region_pooling():
     check(pool, torch.randn(2, 12, 11, 13), regions(5), dynamic=[[2, 3], [0]], others=others)
 
 
+def spoilt(*shape):
+    x = torch.randn(shape)
+    for number in (torch.nan, torch.inf, -torch.inf):
+        x[torch.rand(shape) < 0.01] = number
+    return x
+
+
+def test_nan_and_infinity_stay_in_their_regions():
+    def pool(x, rois):
+        kinds = ops.roi_align, ops.roi_pool, ops.ps_roi_align, ops.ps_roi_pool
+        return [kind(x, rois, (2, 3), 0.5) for kind in kinds]
+
+    x = spoilt(2, 12, 11, 13)
+    x[0, :6, 0, 0], x[1, 6:, 0, 0] = torch.nan, torch.inf
+    check(pool, x, regions(60))
+
+
+def test_nms_takes_nan_first():
+    scores, found = spoilt(300), boxes(300)
+    scores[::40], found[5::50, 1], found[7::50, 2] = torch.nan, torch.nan, torch.nan
+    check(lambda b, s: ops.nms(b, s, 0.2), found, scores)
+
+
+def test_deformable_convolution_of_nan_and_infinity():
+    def convolve(x, offset, weight):
+        return [ops.deform_conv2d(x, each, weight, padding=1) for each in (offset, offset.round())]
+
+    args = spoilt(2, 1, 11, 13), torch.randn(2, 18, 11, 13), torch.randn(1, 1, 3, 3)
+    check(convolve, *args, opsets=(13, None))
+
+
 @pytest.mark.parametrize("masked", [False, True])
 def test_deformable_convolution(masked):
     def convolve(x, offset, weight, bias, mask):
@@ -49,6 +80,7 @@ def test_deformable_convolution(masked):
     shapes = [(2, 4, 7, 8), (2, 24, 4, 6), (6, 2, 3, 2), (6,), (2, 12, 4, 6)]
     proto = check(convolve, *map(torch.randn, shapes), opsets=(13, 17, None), atol=1e-4)
     assert op_types(proto) == ["DeformConv"]
+    check(convolve, *map(torch.randn, shapes), opsets=[17], flags=["--assume-finite"], atol=1e-4)
 
 
 class Head(nn.Module):
