@@ -42,6 +42,7 @@ ops:
   - {op: aten::reciprocal, node: Reciprocal, promote: float}
   - {op: &sign [aten::sign, aten::sgn], when: {self: {dtype: bool}}, formula: self}
   - {op: *sign, when: {self: {dtype: integer}}, node: Sign}
+  - {op: *sign, finite: true, node: Sign}
   - {op: *sign, formula: "where(isnan(self), 0, onnx::Sign(self))"}
 
   - {op: aten::addcmul, formula: "self + tensor1 * value * tensor2", promote: common, compute: float32, complex: true}

@@ -1,8 +1,8 @@
 ops:
   - op: aten::scaled_dot_product_attention
-    since: 23
     when: {dropout_p: 0, query: {dtype: [float32, float16, bfloat16]}}
-    function: attention_node
+    function: attention_by_fused_kernel
+  - {op: opweave::fused_attention, since: 23, function: attention_node}
   - {op: aten::scaled_dot_product_attention, function: attention, compute: float32}
   - op: aten::_scaled_dot_product_attention_math
     function: attention_with_weights

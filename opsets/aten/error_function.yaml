@@ -1,6 +1,7 @@
 ops:
+  - {op: &erf [aten::erf, aten::special_erf], finite: true, node: Erf, promote: float}
   # ONNX Runtime's Erf turns NaN into 1.
-  - op: [aten::erf, aten::special_erf]
+  - op: *erf
     formula: "where(isnan(self), self, onnx::Erf(self))"
     promote: float
   - {op: [aten::erfc, aten::special_erfc], function: erfc, promote: float, compute: float32}

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "attention_mask.hpp"
+#include "numeric.hpp"
 #include "spatial.hpp"
 
 using namespace opweave;
@@ -13,11 +14,9 @@ Value given_mask(const Context& ctx) {
   return ctx.optional("attn_mask").value_or(ctx.optional("attn_bias"));
 }
 
-AttentionMask whole_mask(const Context& ctx, DType dtype) {
-  const Value causal = ctx.boolean("is_causal")
-                           ? causal_mask(ctx.tensor("query").size(-2), ctx.tensor("key").size(-2))
-                           : none;
-  return {given_mask(ctx), causal, dtype};
+Value whole_causal_mask(const Context& ctx) {
+  if (!ctx.boolean("is_causal")) return none;
+  return causal_mask(ctx.tensor("query").size(-2), ctx.tensor("key").size(-2));
 }
 
 Value score_scale(const Context& ctx) {
@@ -34,7 +33,7 @@ Value swap_last_axes(Value x) {
 
 /// Gives each head of the query its own copy of the keys or values that its group shares.
 Value for_each_head(const Context& ctx, const char* name) {
-  const Value x = ctx.tensor(name);
+  const Value x = numeric::widen(ctx.tensor(name));
   const Value query = ctx.tensor("query");
   if (x.rank() < 3 || (ctx.has("enable_gqa") && !ctx.boolean("enable_gqa"))) return x;
   const Size heads = query.size(-3);
@@ -43,21 +42,106 @@ Value for_each_head(const Context& ctx, const char* name) {
   return onnx::Gather(x, sources, "axis"_a = x.rank() - 3);
 }
 
-struct Attention {
-  explicit Attention(const Context& ctx) : mask(whole_mask(ctx, ctx.tensor("query").dtype())) {
-    scores = onnx::MatMul(ctx.tensor("query") * score_scale(ctx),
-                          swap_last_axes(for_each_head(ctx, "key")));
-    if (!mask.bias.is_none()) scores = onnx::Add(scores, mask.bias);
-    weights = onnx::Softmax(scores, "axis"_a = -1);
+/// Attention in matrix products, computed in at least 32 bits.
+class Attention {
+ public:
+  explicit Attention(const Context& ctx) {
+    const Value query = numeric::widen(ctx.tensor("query"));
+    AttentionMask mask(given_mask(ctx), whole_causal_mask(ctx), query.dtype());
+    if (ctx.assumes_finite()) mask.gate_blind_queries();
+    gate_ = mask.gate;
+    scores_ = onnx::MatMul(query * score_scale(ctx), swap_last_axes(for_each_head(ctx, "key")));
+    if (!mask.bias.is_none()) scores_ = onnx::Add(scores_, mask.bias);
+    weights_ = ctx.assumes_finite() ? onnx::Softmax(scores_, "axis"_a = -1) : softmax_with_sink();
     require(!ctx.has("dropout_mask"), "'dropout_mask' is only for PyTorch's own tests");
     if (ctx.floating("dropout_p") > 0) {
-      weights = aten::dropout(weights, ctx.scalar("dropout_p"), true);
+      weights_ = aten::dropout(weights_, ctx.scalar("dropout_p"), true);
     }
-    output = mask.silence(onnx::MatMul(weights, for_each_head(ctx, "value")));
+    mixed_ = onnx::MatMul(weights_, for_each_head(ctx, "value"));
   }
-  AttentionMask mask;
-  Value scores, weights, output;
+
+  Value output() const { return rescaled(mixed_); }
+  Value weights() const { return rescaled(weights_); }
+  /// [..., queries]; 0 for a query that sees no key.
+  Value log_sums() const {
+    const Value sums = aten::logsumexp(scores_, {-1}, true);
+    if (!assumes_finite()) return aten::squeeze(aten::where(sums == -INFINITY, 0, sums), -1);
+    return aten::squeeze(rescaled(sums), -1);
+  }
+
+ private:
+  /// Scores that are all -inf give zeros in PyTorch. One more score, the lowest finite number,
+  /// takes all of the weight in such a row. In any other it takes none, unless it ties with the
+  /// best, and then at most half, which `kept_` makes up for.
+  Value softmax_with_sink() {
+    const Axis last = scores_.rank() - 1;
+    const double lowest = -numeric::limits(scores_.dtype()).largest;
+    const Value padded = aten::constant_pad_nd(scores_, {0, 1}, lowest);
+    const Value parts = onnx::Split.outputs(2)(onnx::Softmax(padded, "axis"_a = -1),
+                                               Shape{scores_.size(last), 1}, "axis"_a = last);
+    kept_ = onnx::Max(1 - parts[1], 0.5);
+    return parts[0];
+  }
+
+  Value rescaled(Value rows) const {
+    if (!kept_.is_none()) return onnx::Div(rows, kept_);
+    return gate_.is_none() ? rows : onnx::Mul(rows, gate_);
+  }
+
+  Value scores_, weights_, mixed_, gate_, kept_;
 };
+
+Value swap_heads_and_length(Value x) { return onnx::Transpose(x, "perm"_a = Ints{0, 2, 1, 3}); }
+
+/// Whether scores may fail to be finite, by a bound on their square.
+Value may_overflow(const Context& ctx) {
+  const auto squares = [&](const char* name) {
+    return onnx::ReduceSumSquare(numeric::widen(ctx.tensor(name)), "keepdims"_a = 0);
+  };
+  return ~(squares("query") * squares("key") < INFINITY);
+}
+
+/// A fused kernel shows no scores, but those that are all -inf leave a NaN in `fused`. Only then is
+/// the layer computed again, in products.
+Value recomputed_if_spoilt(const Context& ctx, Value fused, bool causal) {
+  Value suspect = onnx::IsNaN(onnx::ReduceL1(fused, "keepdims"_a = 0));
+  // ONNX Runtime's causal kernels may leave none.
+  if (causal) suspect = suspect | may_overflow(ctx);
+  Subgraph again;
+  const Value exact =
+      again.finish({swap_heads_and_length(Attention(ctx).output()).to(fused.dtype())});
+  Subgraph as_it_is;
+  const Value kept = as_it_is.finish({fused});
+  return onnx::If.outputs(1)(suspect, "then_branch"_a = exact, "else_branch"_a = kept)[0]
+      .with_type_of(fused);
+}
+
+/// The query, behind checks that nothing is empty. ONNX Runtime's kernels fail there, or kill the
+/// process. The checks sit where a model has its heads joined, so that transposes still cancel.
+Value checked_query(const Context& ctx) {
+  Value query = swap_heads_and_length(ctx.tensor("query"));
+  for (const Size size : {query.size(0), query.size(1), ctx.tensor("key").size(2)}) {
+    query = assuming(query, size > 0, "a fused attention kernel takes no empty tensor");
+  }
+  return swap_heads_and_length(query);
+}
+
+/// [batch, length, heads, width], by a kernel that is `causal` itself or else gets the whole mask.
+Value fused_attention(const Context& ctx, bool causal) {
+  const Value query = ctx.tensor("query");
+  const Value key = ctx.tensor("key");
+  AttentionMask mask(given_mask(ctx), causal ? none : whole_causal_mask(ctx), query.dtype());
+  mask.gate_blind_queries();
+  const Value bias =
+      mask.bias.is_none() ? none : onnx::Expand(mask.bias, {1, 1, query.size(2), key.size(2)});
+  Value output = Op("opweave::fused_attention")(checked_query(ctx), key, ctx.tensor("value"), bias,
+                                                causal, score_scale(ctx).to_double());
+  if (!mask.gate.is_none()) {
+    const Shape gate = joined(Shape(4 - mask.gate.rank(), 1), mask.gate.shape());
+    output = onnx::Mul(output, swap_heads_and_length(reshaped(mask.gate, gate)));
+  }
+  return ctx.assumes_finite() ? output : recomputed_if_spoilt(ctx, output, causal);
+}
 
 Value split_heads(Value x, int64_t heads) {
   return aten::transpose(aten::unflatten(x, -1, {heads, x.size(-1) / heads}), 1, 2);
@@ -82,34 +166,42 @@ ValueList multi_head(const Context& ctx, const ValueList& inputs, int64_t heads)
 
 }  // namespace
 
-OPWEAVE_TRANSLATION(attention) { return Attention(ctx).output; }
+OPWEAVE_TRANSLATION(attention) { return Attention(ctx).output(); }
 
-OPWEAVE_TRANSLATION(attention_node) {
+OPWEAVE_TRANSLATION(attention_by_fused_kernel) {
   const Value query = ctx.tensor("query");
   const Value key = ctx.tensor("key");
   const Value value = ctx.tensor("value");
   for (const Value each : {query, key, value}) {
     require(each.rank() == 4 && each.size(1).is_static() && each.size(3).is_static(),
-            "Attention takes [batch, heads, length, width], with static heads and width");
-    require(!each.numel().is(0), "Attention takes no empty tensors");
-    require(known_equal(each.size(0), query.size(0)), "Attention does not broadcast the batch");
+            "a fused kernel takes [batch, heads, length, width], with static heads and width");
+    require(!each.numel().is(0), "a fused kernel takes no empty tensors");
+    require(known_equal(each.size(0), query.size(0)),
+            "a fused kernel does not broadcast the batch");
   }
   require(known_equal(key.size(1), value.size(1)) && (query.size(1) % key.size(1)).is(0),
-          "Attention does not broadcast heads");
-  const double scale = score_scale(ctx).to_double();
-  require(scale > 0, "Attention takes the root of its scale");
-  if (given_mask(ctx).is_none()) {
-    return onnx::Attention(query, key, value, "is_causal"_a = ctx.integer("is_causal"),
-                           "scale"_a = scale);
+          "a fused kernel does not broadcast heads");
+  // Kernels line up queries and keys of different lengths each in their own way.
+  if (ctx.boolean("is_causal") && given_mask(ctx).is_none() &&
+      known_equal(query.size(2), key.size(2))) {
+    if (const auto output = attempt([&] { return fused_attention(ctx, true); })) {
+      return swap_heads_and_length(*output);
+    }
   }
-  const AttentionMask mask = whole_mask(ctx, query.dtype());
-  return mask.silence(onnx::Attention(query, key, value, mask.full_bias(query.size(2), key.size(2)),
-                                      "scale"_a = scale));
+  return swap_heads_and_length(fused_attention(ctx, false));
+}
+
+OPWEAVE_TRANSLATION(attention_node) {
+  const double scale = ctx.floating("scale");
+  require(scale > 0, "Attention takes the root of its scale");
+  return swap_heads_and_length(onnx::Attention(
+      ctx.tensor("query"), ctx.tensor("key"), ctx.tensor("value"), ctx.optional("bias"),
+      "is_causal"_a = ctx.integer("is_causal"), "scale"_a = scale));
 }
 
 OPWEAVE_TRANSLATION(attention_with_weights) {
   const Attention attention(ctx);
-  return {attention.output, attention.mask.silence(attention.weights)};
+  return {attention.output(), attention.weights()};
 }
 
 // Beside the output, a backend's kernel returns what its backward pass needs.
@@ -125,9 +217,7 @@ OPWEAVE_TRANSLATION(attention_kernel) {
   if (ctx.name().ends_with("efficient_attention")) return {output, none, none, none};
   if (!ctx.name().ends_with("for_cpu")) return joined({output}, ValueList(8));
   if (is_half(query.dtype())) return {output, none};
-  const Attention attention(ctx);
-  const Value log_sums = attention.mask.silence(aten::logsumexp(attention.scores, {-1}, true));
-  return {output, aten::squeeze(log_sums, -1)};
+  return {output, Attention(ctx).log_sums()};
 }
 
 OPWEAVE_TRANSLATION(multi_head_attention) {

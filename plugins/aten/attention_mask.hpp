@@ -11,37 +11,37 @@ inline Value causal_mask(Size queries, Size keys) {
   return aten::unsqueeze(aten::arange(queries), 1) >= aten::arange(keys);
 }
 
-/// A query that may see no key gives zeros in PyTorch, but NaN after a plain softmax. Here it sees
-/// every key, and its output is silenced afterwards.
-struct AttentionMask {
+class AttentionMask {
+ public:
   /// `given` is boolean, additive or None; `causal` is boolean or None.
-  AttentionMask(Value given, Value causal, DType dtype) {
+  AttentionMask(Value given, Value causal, DType dtype) : may_blind_(!given.is_none()) {
     if (given.is_none() && causal.is_none()) return;
     const Value hidden = Value(-INFINITY).to(dtype);
-    const Value zero = Value(0).to(dtype);
-    if (given.is_none()) {
-      bias = onnx::Where(causal, zero, hidden);
-      return;
+    bias = Value(0).to(dtype);
+    if (!given.is_none()) {
+      bias = given.dtype() == DType::boolean ? onnx::Where(given, bias, hidden) : given.to(dtype);
     }
-    const bool additive = given.dtype() != DType::boolean;
-    bias = additive ? given.to(dtype) : onnx::Where(given, zero, hidden);
     if (!causal.is_none()) bias = onnx::Where(causal, bias, hidden);
     bias = aten::atleast_1d(bias);
-    const Value blind = onnx::Equal(onnx::ReduceMax(bias, Ints{bias.rank() - 1}), hidden);
-    if (known_all_false(blind)) return;
-    bias = onnx::Where(blind, zero, bias);
-    gate = onnx::Where(blind, zero, Value(1).to(dtype));
   }
 
-  /// The bias with its last two axes at their full sizes, as fused kernels want it.
-  Value full_bias(Size queries, Size keys) const { return onnx::Expand(bias, {queries, keys}); }
-
-  /// Zeroes the rows of `x`, which is [..., queries, any], whose query sees no key.
-  Value silence(Value x) const { return gate.is_none() ? x : onnx::Mul(x, gate); }
+  /// A query that may see no key gives zeros in PyTorch, but NaN after a plain softmax. This lets
+  /// it see every key, and sets `gate` to silence it afterwards.
+  void gate_blind_queries() {
+    if (!may_blind_) return;
+    const Value zero = Value(0).to(bias.dtype());
+    const Value one = Value(1).to(bias.dtype());
+    // The keys are counted, as OpenVINO's ReduceMax of nothing but -inf is a finite number.
+    const Value seen = onnx::Where(bias == -INFINITY, zero, one);
+    const Value blind = onnx::ReduceSum(seen, Ints{bias.rank() - 1}) == 0;
+    if (known_all_false(blind)) return;
+    bias = onnx::Where(blind, zero, bias);
+    gate = onnx::Where(blind, zero, one);
+  }
 
   /// What to add to the scores, or None.
   Value bias;
-  /// [..., queries, 1]: 0 for a query that sees no key, else 1. None if there is no such query.
+  /// [..., queries, 1]: 0 for a query that sees no key, else 1; or None.
   Value gate;
 
  private:
@@ -50,6 +50,8 @@ struct AttentionMask {
     if (contents.is_none()) return false;
     return contents.to_ints() == Ints(contents.length(), 0);
   }
+
+  bool may_blind_;
 };
 
 }  // namespace opweave

@@ -32,7 +32,7 @@ OPWEAVE_TRANSLATION(clamp) {
   if (dtype != DType::boolean && is_plain_bound(low) && is_plain_bound(high)) {
     // Clip's own default bounds are finite, and would cut infinity off.
     const auto bound = [&](Value given, double open) {
-      return given.is_none() && !is_floating(dtype) ? none : given.value_or(open).to(dtype);
+      return given.is_none() && !may_hold_nan(x) ? none : given.value_or(open).to(dtype);
     };
     return onnx::Clip(x, bound(low, -infinity), bound(high, infinity));
   }

@@ -37,6 +37,8 @@ inline FloatLimits limits(DType dtype) {
 inline bool is_real_floating(Value x) { return is_floating(x.dtype()); }
 inline bool is_complex(Value x) { return opweave::is_complex(x.dtype()); }
 inline bool is_bool(Value x) { return x.dtype() == DType::boolean; }
+/// Whether `x` needs guards for NaN and infinity.
+inline bool may_hold_nan(Value x) { return is_real_floating(x) && !assumes_finite(); }
 
 /// What PyTorch's floating functions make of `dtype`: float32 for integers and bools.
 inline DType floating(DType dtype) {

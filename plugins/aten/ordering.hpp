@@ -1,22 +1,15 @@
-// PyTorch's order of elements, in which NaN has a place.
+// PyTorch's order of elements, in which NaN has a place. ONNX's TopK and ArgMax give it none.
 #pragma once
 
 #include "numeric.hpp"
 
 namespace opweave::numeric {
 
-/// Keys without NaN that compare as the elements of `x` do, with NaN beyond the infinity of the
-/// given sign. ONNX does not say where TopK and ArgMax put NaN.
-inline Value order_key(Value x, int sign = 1) {
+/// Keys that compare as the elements of `x` do, except that NaN ties with infinity. No key of the
+/// same width could keep them all apart.
+inline Value order_key(Value x) {
   if (is_bool(x)) return x.to(DType::int32);
-  if (!is_real_floating(x)) return x;
-  const Value wide = widen(x);
-  const FloatLimits range = limits(wide.dtype());
-  // The product moves each number one step toward zero. That frees the largest finite number to
-  // stand for infinity, and infinity to stand for NaN.
-  const Value shrunk = is_half(x.dtype()) ? wide : wide * (1 - range.epsilon / 2);
-  const Value capped = (sign > 0 ? onnx::Min : onnx::Max)(shrunk, sign * range.largest);
-  return aten::where(onnx::IsNaN(wide), sign * infinity, capped);
+  return may_hold_nan(x) ? aten::where(onnx::IsNaN(x), infinity, x) : x;
 }
 
 /// Elements of a tensor, and where along an axis they were.
@@ -34,18 +27,26 @@ inline Ranked top(Value x, Size count, Axis axis, bool greatest) {
     return {filled(shape, 0, x.dtype()), filled(shape, 0, DType::int64)};
   }
   // ONNX Runtime's TopK kills the process if an earlier axis is empty, so such gets a spare row.
-  Value keys = order_key(x);
+  Value rows = x;
   Ints padded;
   for (int64_t i = 0; i < axis; ++i) {
     if (x.size(i).lowest() > 0) continue;
-    keys = aten::constant_pad_nd(keys, joined(Shape(2 * (x.rank() - i - 1), 0), {0, 1}));
+    rows = aten::constant_pad_nd(rows, joined(Shape(2 * (x.rank() - i - 1), 0), {0, 1}));
     padded.push_back(i);
   }
-  const Value found =
-      onnx::TopK.outputs(2)(keys, Shape{count}, "axis"_a = axis, "largest"_a = greatest ? 1 : 0);
+  const auto rank_by = [&](Value keys) {
+    return onnx::TopK.outputs(2)(keys, Shape{count}, "axis"_a = axis,
+                                 "largest"_a = greatest ? 1 : 0);
+  };
+  const Value found = rank_by(order_key(rows));
   Value places = found[1];
+  if (may_hold_nan(x)) {
+    // Ranked by their kind alone, infinities and NaNs fill the same places, in the right order.
+    const Value kinds = aten::where(onnx::IsNaN(rows), 2, (rows == infinity).to(x.dtype()));
+    places = aten::where(found[0] == infinity, rank_by(kinds)[1], places);
+  }
   for (const int64_t i : padded) places = aten::slice(places, i, 0, -1);
-  if (is_integer(x.dtype()) && padded.empty()) return {found[0], places};
+  if (!is_bool(x) && !may_hold_nan(x) && padded.empty()) return {found[0], places};
   return {onnx::GatherElements(x, places, "axis"_a = axis), places};
 }
 

@@ -1,4 +1,6 @@
 // Pooling: one ONNX node where the windows are regular, and gathered windows where they are not.
+#include "maxima.hpp"
+#include "numeric.hpp"
 #include "spatial.hpp"
 
 using namespace opweave;
@@ -71,42 +73,6 @@ Value sum_windows(Value x, Axis axis, Value taps, Value inside) {
   return aten::sum(kept, Ints{axis + 1});
 }
 
-/// The greatest element of each window, and its number within the plane. For each spatial axis,
-/// `taps` has [windows, taps], or one such table for each plane. A tap may be repeated.
-ValueList max_of_windows(Value x, const ValueList& taps) {
-  const int64_t axes = std::ssize(taps);
-  const int64_t outer = taps[0].rank() - 2;
-  Value numbers;
-  for (int64_t i = 0; i < axes; ++i) {
-    Shape spread = joined(first_sizes(taps[i], outer), Shape(2 * axes, 1));
-    spread[outer + i] = taps[i].size(-2);
-    spread[outer + axes + i] = taps[i].size(-1);
-    const Value along = reshaped(taps[i], spread);
-    numbers = i == 0 ? along : numbers * x.size(i - axes) + along;
-  }
-  numbers = flatten_last(numbers, axes);
-  const Value planes = flatten_last(x, axes);
-  const Value windows =
-      outer == 0
-          ? onnx::Gather(planes, numbers, "axis"_a = planes.rank() - 1)
-          : reshaped(aten::gather(planes, -1, flatten_last(numbers, axes + 1)), numbers.shape());
-  const Value best = Op("aten::max.dim")(windows, -1);
-  const Value chosen =
-      aten::gather(aten::expand(numbers, windows.shape()), -1, with_trailing_axes(best[1], 1));
-  return {best[0], reshaped(chosen, best[0].shape())};
-}
-
-/// ONNX numbers the elements of the whole tensor, PyTorch those of each plane.
-ValueList max_pool_node(Value x, int64_t axes, const std::vector<Arg>& attributes, bool indices) {
-  const Batch batch(x, axes);
-  const std::vector<Arg> arguments = joined({batch.add(x)}, attributes);
-  // With a second output the kernel is much slower, so the values get a node of their own.
-  const Value values = batch.remove(onnx::MaxPool.apply(arguments));
-  if (!indices) return {values};
-  const Value numbers = onnx::MaxPool.outputs(2).apply(arguments)[1];
-  return {values, batch.remove(onnx::Mod(numbers, product(last_sizes(x, axes))))};
-}
-
 ValueList sliding_max(const Context& ctx, bool indices) {
   const Value x = ctx.tensor("self");
   const int64_t axes = axes_in_name(ctx);
@@ -118,10 +84,9 @@ ValueList sliding_max(const Context& ctx, bool indices) {
     fits_node = fits_node && windows.after[i] < windows.kernel[i];
   }
   if (fits_node) {
-    return max_pool_node(
-        x, axes,
-        {"dilations"_a = windows.dilation, "kernel_shape"_a = windows.kernel,
-         "pads"_a = joined(windows.before, windows.after), "strides"_a = windows.stride},
+    return max_by_node(
+        x,
+        {windows.kernel, windows.stride, windows.dilation, joined(windows.before, windows.after)},
         indices);
   }
   ValueList taps;
@@ -216,11 +181,10 @@ OPWEAVE_TRANSLATION(adaptive_max_pool) {
   const int64_t axes = std::ssize(output);
   const Shape input = last_sizes(x, axes);
   if (const auto bins = regular_bins(input, output)) {
-    return max_pool_node(x, axes, {"kernel_shape"_a = bins->first, "strides"_a = bins->second},
-                         true);
+    return max_by_node(x, {bins->first, bins->second, Ints(axes, 1), Ints(2 * axes, 0)}, true);
   }
   if (product(output).is(1)) {
-    const Value best = Op("aten::max.dim")(flatten_last(x, axes), -1);
+    const ValueList best = max_of_last_axis(flatten_last(x, axes), aten::arange(product(input)));
     return {with_trailing_axes(best[0], axes), with_trailing_axes(best[1], axes)};
   }
   ValueList taps;
@@ -235,20 +199,23 @@ OPWEAVE_TRANSLATION(fractional_max_pool) {
   const int64_t axes = axes_in_name(ctx);
   const Batch batch(ctx.tensor("self"), axes);
   const Value x = batch.add(ctx.tensor("self"));
-  require(!is_half(x.dtype()), "in 16 bits, the windows depend on how each step is rounded");
   const Ints kernel = per_axis(ctx, "kernel_size", axes, 1);
   const Ints output = per_axis(ctx, "output_size", axes, 1);
   const Value samples = aten::slice(ctx.tensor("random_samples"), 0, 0, x.size(0));
   ValueList taps;
   for (int64_t i = 0; i < axes; ++i) {
     // PyTorch reads the samples as (width, height), but as (depth, height, width).
-    const Value sample = aten::narrow(samples, 2, axes == 2 ? 1 - i : i, 1);
+    const Value sample = numeric::widen(aten::narrow(samples, 2, axes == 2 ? 1 - i : i, 1));
     const Size room = x.size(i + 2) - kernel[i];
-    const Value step = (Value(room) / std::max<int64_t>(output[i] - 1, 1)).to(x.dtype());
+    // The CPU kernel rounds each step to the dtype of the image.
+    const auto rounded = [&](Value exact) {
+      return numeric::rounded_to(x.dtype(), exact.to(sample.dtype()));
+    };
+    const Value step = rounded(rounded(room) / rounded(std::max<int64_t>(output[i] - 1, 1)));
+    const auto scaled = [&](Value place) { return rounded(place * step).to(DType::int64); };
     const Value number = aten::arange(output[i]);
-    const Value offset = ((number + sample) * step).to(DType::int64);
-    const Value starts =
-        aten::where(number == output[i] - 1, room, offset - (sample * step).to(DType::int64));
+    const Value starts = aten::where(number == output[i] - 1, room,
+                                     scaled(rounded(rounded(number) + sample)) - scaled(sample));
     taps.push_back(with_trailing_axes(starts, 1) + aten::arange(kernel[i]));
   }
   const ValueList best = max_of_windows(x, taps);

@@ -27,12 +27,19 @@ Value extreme_index(const Context& ctx, bool greatest) {
   const Value x = ctx.tensor("self");
   const Shape shape = Reduction(ctx, x).result_shape();
   if (x.rank() == 0 || known_empty(x)) return filled(shape, 0, DType::int64);
-  const Op& find = greatest ? onnx::ArgMax : onnx::ArgMin;
-  const Value key = order_key(x, greatest ? 1 : -1);
-  if (!ctx.has("dim")) {
-    return aten::reshape(find(aten::reshape(key, {x.numel()}), "keepdims"_a = 0), shape);
+  const Value rows = ctx.has("dim") ? x : aten::reshape(x, {x.numel()});
+  const Axis axis = ctx.has("dim") ? ctx.axis("dim", x) : 0;
+  const bool keepdim = ctx.has("dim") && ctx.boolean("keepdim");
+  const auto find = [&](const Op& op, Value keys) {
+    return op(keys, "axis"_a = axis, "keepdims"_a = keepdim ? 1 : 0);
+  };
+  Value place = find(greatest ? onnx::ArgMax : onnx::ArgMin, is_bool(x) ? order_key(rows) : rows);
+  if (may_hold_nan(x)) {
+    // The first NaN wins. Only a NaN makes a sum of magnitudes one.
+    const Value spoilt = onnx::IsNaN(Reduction(rows, {axis}, keepdim).node(onnx::ReduceL1, rows));
+    place = aten::where(spoilt, find(onnx::ArgMax, onnx::IsNaN(rows).to(DType::int32)), place);
   }
-  return find(key, "axis"_a = ctx.axis("dim", x), "keepdims"_a = ctx.boolean("keepdim") ? 1 : 0);
+  return aten::reshape(place, shape);
 }
 
 Value extreme(const Context& ctx, bool greatest) {

@@ -70,7 +70,7 @@ class Reduction {
   /// The greatest or the least element; NaN if there is one.
   Value extreme(Value x, bool greatest) const {
     const Value found = apply(greatest ? onnx::ReduceMax : onnx::ReduceMin, x);
-    if (!is_real_floating(x) || count().is(1)) return found;
+    if (!may_hold_nan(x) || count().is(1)) return found;
     // ReduceMax may skip NaN. The sum of magnitudes does not, and is otherwise never the smaller.
     return onnx::Min(found, node(onnx::ReduceL1, x));
   }

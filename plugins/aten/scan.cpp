@@ -51,7 +51,7 @@ Result running_extreme(const Context& ctx, const Op& at_least_as_good) {
   const Value places = aten::expand(along(positions(x.size(axis)), axis, x.rank()), x.shape());
   return running({x, places}, axis, [&](const ValueList& a, const ValueList& b) -> ValueList {
     Value later = at_least_as_good(b[0], a[0]);
-    if (is_real_floating(x)) later = later | aten::isnan(b[0]);
+    if (may_hold_nan(x)) later = later | aten::isnan(b[0]);
     return {aten::where(later, b[0], a[0]), aten::where(later, b[1], a[1])};
   });
 }

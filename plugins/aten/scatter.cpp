@@ -78,7 +78,7 @@ Value layout::scatter_elements(Value x, Axis axis, Value index, Value source, Co
   if (combine == Combine::add) return reduce(x, source, "add");
   if (combine == Combine::multiply) return reduce(x, source, "mul");
   const Value extreme = reduce(x, source, combine == Combine::max ? "max" : "min");
-  if (!is_floating(dtype)) return extreme;
+  if (!is_floating(dtype) || assumes_finite()) return extreme;
   // A NaN wins in PyTorch; in ONNX Runtime a later value replaces it. It survives a product.
   const auto nan_or_one = [](Value values) { return onnx::Where(onnx::IsNaN(values), values, 1); };
   return extreme * reduce(nan_or_one(x), nan_or_one(source), "mul");

@@ -35,12 +35,15 @@ Result pick_from_sorted(const Context& ctx, const Function& place_in) {
           aten::reshape(take(rows.indices, place, axis), shape)};
 }
 
-Value count_numbers(Value rows, Axis axis) { return aten::sum(rows == rows, {axis}, true); }
+Value count_numbers(Value rows, Axis axis) {
+  if (may_hold_nan(rows)) return aten::sum(rows == rows, {axis}, true);
+  return filled(Reduction(rows, {axis}, true).result_shape(), rows.size(axis), DType::int64);
+}
 
 Result median(const Context& ctx, bool skip_nan) {
   const Result found = pick_from_sorted(ctx, [&](Value rows, Axis axis) -> Value {
     const Size length = rows.size(axis);
-    if (!is_real_floating(rows)) return (length - 1) / 2;
+    if (!may_hold_nan(rows)) return (length - 1) / 2;
     const Value numbers = count_numbers(rows, axis);
     // NaNs are sorted last, so the first of them follows the numbers.
     if (!skip_nan) return aten::where(numbers < length, numbers, (length - 1) / 2);

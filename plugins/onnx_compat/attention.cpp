@@ -60,7 +60,10 @@ OPWEAVE_TRANSLATION(attention_from_products) {
   if (ctx.has("softmax_precision")) {
     scores = scores.to(static_cast<DType>(ctx.integer("softmax_precision")));
   }
-  const Value y = MatMul(onnx::Softmax(scores).to(dtype), repeat_heads(value, query.size(1)));
+  // Scores that are all -inf give zeros.
+  const Value weights =
+      ctx.assumes_finite() ? onnx::Softmax(scores) : Op("aten::_safe_softmax")(scores, -1);
+  const Value y = MatMul(weights.to(dtype), repeat_heads(value, query.size(1)));
   return awaited(ctx, {ctx.tensor("Q").rank() == 4 ? y : join_heads(y), key, value});
 }
 

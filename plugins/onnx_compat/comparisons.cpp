@@ -58,7 +58,7 @@ OPWEAVE_TRANSLATION(extremum_by_choice) {
       continue;
     }
     Value wins = (greatest ? Greater : Less)(inputs[i], best);
-    if (is_floating(best.dtype())) wins = Or(wins, onnx::IsNaN(inputs[i]));
+    if (is_floating(best.dtype()) && !assumes_finite()) wins = Or(wins, onnx::IsNaN(inputs[i]));
     best = Where(wins, inputs[i], best);
   }
   return best;
@@ -89,7 +89,7 @@ OPWEAVE_TRANSLATION(clip_as_max_and_min) {
 OPWEAVE_TRANSLATION(sign_by_order) {
   const Value x = ctx.tensor("input");
   const Value sign = Sub(Greater(x, 0).to(x.dtype()), Less(x, 0).to(x.dtype()));
-  return is_floating(x.dtype()) ? Where(onnx::IsNaN(x), x, sign) : sign;
+  return is_floating(x.dtype()) && !assumes_finite() ? Where(onnx::IsNaN(x), x, sign) : sign;
 }
 
 OPWEAVE_TRANSLATION(logic_from_arithmetic) {

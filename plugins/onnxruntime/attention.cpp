@@ -1,6 +1,6 @@
 // Attention and rotary embedding. The kernels take [batch, length, heads * width], so the
 // transposes around them cancel those that a model has of its own.
-#include "../aten/attention_mask.hpp"
+#include <opweave/plugin.hpp>
 
 using namespace opweave;
 
@@ -11,25 +11,20 @@ int64_t head_width(Value x) { return x.size(3).require_static("the width of a he
 
 Value join_heads(Value x) { return aten::flatten(aten::transpose(x, 1, 2), 2); }
 
-/// Undoes `join_heads` for a kernel's output, which has the batch, heads and length of `like`.
+/// A kernel's output as [batch, length, heads, width], with the batch, heads and length of `like`.
 Value split_heads(Value x, Value like, int64_t width) {
   const Size heads = like.size(1);
   x = x.with_type(like.dtype(), Shape{like.size(0), like.size(2), heads * width});
-  return aten::transpose(aten::unflatten(x, 2, {heads, width}), 1, 2);
+  return aten::unflatten(x, 2, {heads, width});
 }
 
 /// The operands of attention, if the kernels can take them.
 struct Operands {
   explicit Operands(const Context& ctx)
-      : query(ctx.tensor("query")), key(ctx.tensor("key")), value(ctx.tensor("value")) {
-    for (const Value each : {query, key, value}) {
-      require(each.rank() == 4 && known_equal(each.size(0), query.size(0)),
-              "the kernel does not broadcast the batch");
-      require(!each.numel().is(0), "the kernel takes no empty tensors");
-    }
-    require(head_count(key) == head_count(value) && head_count(query) % head_count(key) == 0,
-            "the kernel does not broadcast heads");
-    scale = ctx.has("scale") ? ctx.floating("scale") : 1 / std::sqrt(head_width(query));
+      : query(ctx.tensor("query")),
+        key(ctx.tensor("key")),
+        value(ctx.tensor("value")),
+        scale(ctx.floating("scale")) {
     require(scale != 0, "the kernel reads a scale of 0 as its default");
   }
   Value query, key, value;
@@ -41,7 +36,6 @@ struct Operands {
 OPWEAVE_TRANSLATION(causal_attention) {
   const auto [query, key, value, scale] = Operands(ctx);
   const Size length = query.size(2);
-  require(known_equal(length, key.size(2)), "the kernel lines up the last query with the last key");
   require(head_width(query) % 8 == 0 && head_width(value) == head_width(query),
           "the kernel needs heads of one width, which 8 divides");
   const Value last_positions = aten::full({query.size(0)}, length - 1, "dtype"_a = DType::int32);
@@ -56,27 +50,13 @@ OPWEAVE_TRANSLATION(causal_attention) {
 
 OPWEAVE_TRANSLATION(multi_head_attention) {
   const auto [query, key, value, scale] = Operands(ctx);
-  const Size queries = query.size(2);
-  const Size keys = key.size(2);
-  const AttentionMask mask(ctx.optional("attn_mask"),
-                           ctx.boolean("is_causal") ? causal_mask(queries, keys) : none,
-                           DType::float32);
-  const Value bias = mask.bias.is_none() ? none : onnx::Expand(mask.bias, {1, 1, queries, keys});
   const auto for_each_head = [group = head_count(query) / head_count(key)](Value x) {
     return join_heads(group == 1 ? x : aten::repeat_interleave(x, group, 1));
   };
   const Value mixed = Op("com.microsoft::MultiHeadAttention")(
-      join_heads(query), for_each_head(key), for_each_head(value), none, none, bias,
+      join_heads(query), for_each_head(key), for_each_head(value), none, none, ctx.optional("bias"),
       "num_heads"_a = head_count(query), "scale"_a = scale);
-  const int64_t width = head_width(value);
-  if (mask.gate.is_none()) return split_heads(mixed, query, width);
-  if (mask.gate.rank() > 2 && !mask.gate.size(-3).is(1)) {
-    return mask.silence(split_heads(mixed, query, width));
-  }
-  // A gate that all heads share applies while they are still joined.
-  const Value gate = mask.gate.rank() == 4 ? aten::squeeze(mask.gate, 1) : mask.gate;
-  const Shape joined{query.size(0), queries, query.size(1) * width};
-  return split_heads(onnx::Mul(mixed.with_type(DType::float32, joined), gate), query, width);
+  return split_heads(mixed, query, head_width(value));
 }
 
 OPWEAVE_TRANSLATION(rotary_embedding) {
@@ -99,5 +79,5 @@ OPWEAVE_TRANSLATION(rotary_embedding) {
                               : aten::reshape(aten::arange(rows.size(0)), {x.size(0), x.size(2)});
   const Value rotated = Op("com.microsoft::RotaryEmbedding")(
       join_heads(x), positions, table(aten::cos(rows)), table(aten::sin(rows)));
-  return split_heads(rotated, x, head_width(x));
+  return aten::transpose(split_heads(rotated, x, head_width(x)), 1, 2);
 }

@@ -8,13 +8,13 @@ domains: {com.microsoft: 1}
 target:
   extends: default
 ops:
-  - op: aten::scaled_dot_product_attention
-    when: {query: {dtype: float32, rank: 4}, attn_mask: null, is_causal: true, dropout_p: 0}
+  - op: opweave::fused_attention
+    when: {query: {dtype: float32}, is_causal: true}
     function: causal_attention
   # From opset 23, ONNX's own Attention is as fast.
-  - op: aten::scaled_dot_product_attention
+  - op: opweave::fused_attention
     until: 22
-    when: {query: {dtype: float32, rank: 4}, dropout_p: 0}
+    when: {query: {dtype: float32}, is_causal: false}
     function: multi_head_attention
 patterns:
   # The kernel has one angle for both halves of a head, so the match reaches back to where the

@@ -3,7 +3,7 @@ name: quantized
 version: 0.1.0
 description: Quantised and fake-quantised models, as QuantizeLinear and DequantizeLinear
 library: quantized_ops
-priority: 0
+priority: 1
 include: [signatures.yaml]
 ops:
   - op:
@@ -59,3 +59,14 @@ ops:
     function: choose_affine_per_token
   - op: quantized_decomposed::convert_element_type.no_fuse
     formula: "_to_copy(input, dtype=dtype)"
+patterns:
+  # Dequantised values are finite, so the pool needs no guard, which would keep runtimes from
+  # pooling the integers.
+  - match: >-
+      max_pool2d(quantized_decomposed::dequantize_per_tensor(levels, scale, zero, low, high, type),
+                 kernel, stride, padding, [1, 1], ceil_mode)
+    when: {levels: {rank: 4, dtype: integer}, stride: {length: 2}}
+    formula: >-
+      onnx::MaxPool(quantized_decomposed::dequantize_per_tensor(levels, scale, zero, low, high, type),
+                    kernel_shape=kernel, strides=stride, ceil_mode=ceil_mode,
+                    pads=[padding[0], padding[1], padding[0], padding[1]])

@@ -19,7 +19,7 @@ def check_images(function, dtype=torch.float32, **options):
 def test_common_layers_are_one_node_each():
     layers = nn.MaxPool2d(3, 2, 1, ceil_mode=True), nn.AvgPool2d(2), nn.AdaptiveAvgPool2d(3)
     model = nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1))
-    found = op_types(check(model, torch.randn(1, 2, 26, 26)))
+    found = op_types(check(model, torch.randn(1, 2, 26, 26), flags=["--assume-finite"]))
     assert found == ["MaxPool", "AveragePool", "AveragePool", "GlobalAveragePool"]
 
 
@@ -30,6 +30,33 @@ def test_max_pool_with_indices(dtype):
         return [F.max_pool2d(x, *each, True, True) for each in windows], F.max_pool2d(x[0], 2)
 
     check_images(pool, dtype)
+
+
+def extremes(*shape, dtype=torch.float32):
+    """Most windows hold nothing above the lowest finite number, and many hold several NaNs."""
+    numbers = torch.tensor(
+        [-torch.inf, torch.finfo(dtype).min, torch.nan, torch.inf, 1], dtype=dtype
+    )
+    odds = torch.tensor([40.0, 4, 4, 1, 2])
+    return numbers[odds.multinomial(torch.Size(shape).numel(), True)].view(shape)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.float64])
+def test_max_pooling_of_nan_and_infinity(dtype):
+    def pool(x, samples):
+        return [
+            *(F.max_pool2d(y, 3, 2, 1, return_indices=True) for y in (x, x[0, :3])),
+            F.max_pool2d(x, 2, 1, 0, 2, return_indices=True),
+            F.max_pool2d(x, 2, 3, 1, 2, True, True),
+            F.max_pool1d(x[0], 2),
+            F.max_pool3d(x, 2, return_indices=True),
+            *(F.adaptive_max_pool2d(x, bins, return_indices=True) for bins in (1, 4, (5, 3))),
+            F.fractional_max_pool2d(x, 2, (4, 5), None, True, samples),
+        ]
+
+    args = extremes(2, 16, 8, 12, dtype=dtype), torch.rand(2, 16, 2).to(dtype)
+    check(pool, *args, opsets=(9, None), rtol=0, atol=0)
+    check(pool, *args, dynamic=[[2], []], rtol=0, atol=0)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.int64])
@@ -67,15 +94,16 @@ def test_one_and_three_axes():
     check(pool, torch.randn(2, 5, 6, 7))
 
 
-def test_fractional_windows_follow_the_samples():
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16])
+def test_fractional_windows_follow_the_samples(dtype):
     def pool(x, samples):
         flat = samples[..., :2].contiguous()
         return (
-            F.fractional_max_pool2d(x[:, :, 0], (2, 3), (4, 5), None, True, flat),
-            F.fractional_max_pool3d(x, 2, (1, 5, 6), None, True, samples),
+            F.fractional_max_pool2d(x[:, :, 0], (2, 3), (4, 57), None, True, flat),
+            F.fractional_max_pool3d(x, 2, (1, 5, 46), None, True, samples),
         )
 
-    check(pool, torch.randn(2, 3, 5, 9, 13), torch.rand(2, 3, 3))
+    check(pool, torch.randn(2, 9, 5, 9, 130).to(dtype), torch.rand(2, 9, 3).to(dtype))
 
 
 def test_unpooling_puts_maxima_back():

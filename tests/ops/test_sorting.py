@@ -14,6 +14,25 @@ def test_nan_sorts_after_infinity_and_ties_keep_their_order():
     )
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.float64])
+def test_no_two_numbers_tie(dtype):
+    def order(x):
+        both_ways = [x.sort(descending=down, stable=True)[:] for down in (False, True)]
+        return (
+            both_ways,
+            x.argmax(1),
+            x.argmin(1),
+            x[:, :2].argmax(),
+            x.topk(3, largest=False).values,
+        )
+
+    tiny, top = torch.finfo(dtype).tiny, torch.finfo(dtype).max
+    after = tiny * (1 + torch.finfo(dtype).eps)
+    rows = [[tiny, after, tiny, 0, 0, 0], [after, tiny, inf, nan, top, inf], [-inf, nan, 1] * 2]
+    x = torch.tensor(rows, dtype=dtype)
+    check(order, x, others=[(-x,), (x.nan_to_num(0).clamp(0, after),)], rtol=0, atol=0)
+
+
 def test_order_statistics():
     def statistics(x):
         shares = torch.tensor([0, 0.3, 0.5, 1])

@@ -65,7 +65,13 @@ def test_each_form_of_attention_finds_its_kernel():
 
     dynamic, others = [[0, 2], [0, 2], [0, 2, 3]], [sample(3, 7, 4), sample(3, 1, 4)]
     found = op_types(
-        check(attention, *sample(2, 3, 5), dynamic=dynamic, others=others, flags=TARGET)
+        check(
+            attention,
+            *sample(2, 3, 5),
+            dynamic=dynamic,
+            others=others,
+            flags=[*TARGET, "--assume-finite"],
+        )
     )
     kernels = ["GroupQueryAttention", "MultiHeadAttention", "Softmax"]
     assert [found.count(each) for each in kernels] == [1, 4, 1]

@@ -126,3 +126,15 @@ def test_quantisation_aware_training():
     model.apply(quantization.disable_observer)
     found = op_types(check(model, x * 1.2, rtol=1e-6, atol=0))
     assert set(found) <= {"Clip", "QuantizeLinear", "DequantizeLinear"}
+
+
+@pytest.mark.parametrize("ceil_mode", [False, True])
+def test_a_max_pool_stays_next_to_its_dequantisation(ceil_mode):
+    def pool(levels):
+        x = torch.ops.quantized_decomposed.dequantize_per_tensor(
+            levels, 0.1, 3, 0, 255, torch.uint8
+        )
+        return torch.nn.functional.max_pool2d(x, 3, 2, (1, 0), ceil_mode=ceil_mode)
+
+    levels = torch.randint(256, (1, 2, 8, 8), dtype=torch.uint8)
+    assert op_types(check(pool, levels)) == ["DequantizeLinear", "MaxPool"]

@@ -102,7 +102,7 @@ def test_narrowing_leaves_int64_only_where_onnx_demands_it():
 
     ids = torch.randint(8, (2, 3))
     save(model, ids)
-    proto = convert(*target("narrow_int64: true, deny_dtypes: [int64]"))
+    proto = convert(*target("narrow_int64: true, deny_dtypes: [int64], assume_finite: true"))
     wide = {
         v.name
         for v in proto.graph.value_info

@@ -5,6 +5,7 @@ version: 0.1.0
 description: Rockchip NPUs, through RKNN-Toolkit2 2.3.0
 target:
   opset: 19
+  assume_finite: true
   extends: default
   static_shapes: true
   # EyeLike and If are left out: the toolkit takes them only on constants.

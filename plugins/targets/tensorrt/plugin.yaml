@@ -5,6 +5,7 @@ version: 0.1.0
 description: NVIDIA GPUs, through the ONNX parser of TensorRT 10.15
 target:
   opset: 24
+  assume_finite: true
   deny_dtypes: [int16, uint16, uint32, uint64]
   allow: [Abs, Acos, Acosh, Add, And, ArgMax, ArgMin, Asin, Asinh, Atan, Atanh, Attention,
           AveragePool, BatchNormalization, BlackmanWindow, Cast, CastLike, Ceil, Celu, Clip, Concat,
