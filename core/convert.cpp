@@ -8,6 +8,7 @@
 #include "core/convert_archive.hpp"
 #include "core/diagnostics/merged_inputs.hpp"
 #include "core/finish/finish.hpp"
+#include "core/finish/workarounds.hpp"
 #include "core/interpret/boundary.hpp"
 #include "core/optimize/passes.hpp"
 #include "core/read/archive.hpp"
@@ -103,6 +104,7 @@ void finish(Conversion& conversion, const Options& options, const Target& target
     fold_weights(model);
     fold_batch_norms(model);
   }
+  apply_workarounds(model, target);
   if (target.narrows_int64) narrow_int64(model, target, report);
   for (const Diagnostic& each : report.diagnostics) {
     if (each.code == "assumption")

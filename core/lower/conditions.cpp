@@ -15,6 +15,15 @@ bool is_constant(Lowering& lowering, const Value& value) {
   });
 }
 
+bool may_be_empty(Lowering& lowering, const Value& value) {
+  const auto may_be_zero = [&](Size size) { return lowering.model.sizes.range(size).lowest <= 0; };
+  return std::ranges::any_of(value.flattened(), [&](const Value& leaf) {
+    if (!leaf.is_tensor()) return false;
+    const std::optional<Shape>& shape = lowering.model[leaf.tensor()].type.shape;
+    return !shape || std::ranges::any_of(*shape, may_be_zero);
+  });
+}
+
 bool equals(Lowering& lowering, const Value& value, const Value& wanted) {
   if (wanted.is_none()) return value.is_none();
   if (value.kind() == Value::Kind::dtype) {
@@ -48,6 +57,8 @@ bool holds(Lowering& lowering, const Condition& condition, const Value& value) {
       ((*condition.dtypes >> static_cast<int>(dtype_of(first, lowering.model))) & 1) == 0)
     return false;
   if (condition.is_constant && *condition.is_constant != is_constant(lowering, value)) return false;
+  if (condition.may_be_empty && *condition.may_be_empty != may_be_empty(lowering, value))
+    return false;
   if (condition.length &&
       !(value.is_list() && holds(lowering, *condition.length, Size(std::ssize(value.items())))))
     return false;

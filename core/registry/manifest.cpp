@@ -82,8 +82,11 @@ Condition parse_condition(const Yaml& yaml) {
       condition.dtypes = parse_dtypes(value);
     } else if (key.text() == "constant") {
       condition.is_constant = value.boolean();
+    } else if (key.text() == "may_be_empty") {
+      condition.may_be_empty = value.boolean();
     } else {
-      reject_key(key, {"in", "not", "min", "max", "dtype", "rank", "length", "constant"});
+      reject_key(
+          key, {"in", "not", "min", "max", "dtype", "rank", "length", "constant", "may_be_empty"});
     }
   }
   return condition;
@@ -218,6 +221,10 @@ void parse_target_key(const Yaml& key, const Yaml& value, const std::string& fil
     }
   } else if (name == "avoid") {
     for (const Yaml& item : value.items()) target.avoid.push_back(parse_avoided(item, file));
+  } else if (name == "workarounds") {
+    const Names known = {"empty_arithmetic", "false_fusions", "small_sigmoids"};
+    for (const Yaml& item : value.one_or_more())
+      target.workarounds.insert(known[choice(item, known)]);
   } else if (name == "extends") {
     target.extends = value.text();
   } else if (name == "deny_dtypes") {
@@ -231,8 +238,9 @@ void parse_target_key(const Yaml& key, const Yaml& value, const std::string& fil
   } else if (name == "assume_finite") {
     target.assumes_finite = value.boolean();
   } else {
-    reject_key(key, {"opset", "ir_version", "allow", "deny", "limits", "avoid", "extends",
-                     "deny_dtypes", "narrow_int64", "max_rank", "static_shapes", "assume_finite"});
+    reject_key(key,
+               {"opset", "ir_version", "allow", "deny", "limits", "avoid", "workarounds", "extends",
+                "deny_dtypes", "narrow_int64", "max_rank", "static_shapes", "assume_finite"});
   }
 }
 

@@ -36,6 +36,7 @@ struct Condition {
   /// A bit for each DType.
   std::optional<uint64_t> dtypes;
   std::optional<bool> is_constant;
+  std::optional<bool> may_be_empty;
   std::vector<Condition> any_of;
   std::shared_ptr<const Condition> negated;
   std::shared_ptr<const Condition> rank;

@@ -162,6 +162,7 @@ void Registry::choose_target(const std::string& name) {
       target_ = *target;
     } else {
       target_.avoid.insert(target_.avoid.end(), target->avoid.begin(), target->avoid.end());
+      target_.workarounds.insert(target->workarounds.begin(), target->workarounds.end());
     }
     if (target->extends.empty()) break;
     entry = find(target->extends);

@@ -7,7 +7,8 @@ ops:
   - {op: aten::gelu, node: Gelu, attributes: {approximate: $approximate}}
   - {op: aten::mish, node: Mish}
   - {op: aten::softplus, function: softplus, compute: float32}
-  - {op: aten::log_sigmoid, formula: "-onnx::Softplus(-self)"}
+  # Softplus may overflow on a positive input.
+  - {op: aten::log_sigmoid, formula: "onnx::Min(self, 0) - onnx::Softplus(-abs(self))"}
   - {op: aten::log_sigmoid_forward, formula: "(log_sigmoid(self), exp(-abs(self)))"}
   - {op: aten::threshold, function: threshold}
   - {op: aten::hardshrink, formula: "where(abs(self) <= lambd, 0, self)"}

@@ -8,4 +8,4 @@ ops:
   # Pad can wrap.
   - {op: onnx::Pad, until: 18, function: pad_all_axes}
   # Resize has half_pixel_symmetric.
-  - {op: onnx::Resize, until: 18, function: resize_all_axes}
+  - {op: onnx::Resize, until: 18, function: resize_in_old_form}

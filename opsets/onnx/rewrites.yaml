@@ -99,6 +99,9 @@ ops:
   # Layers
   - {op: onnx::Gemm, function: gemm_as_product}
   - {op: onnx::MatMul, when: {A: {dtype: integer}}, function: matmul_as_sum}
+  - op: onnx::MatMul
+    when: {A: {rank: {min: 2}}, B: {rank: 1}}
+    formula: "onnx::Squeeze(onnx::MatMul(A, onnx::Unsqueeze(B, [1])), [-1])"
   - {op: onnx::Einsum, function: einsum_as_products}
   - {op: onnx::Conv, when: {X: {dtype: [float64, integer]}}, function: conv_as_product}
   - {op: onnx::ConvTranspose, function: conv_transpose_as_product}
@@ -113,6 +116,8 @@ ops:
   - {op: onnx::LpNormalization, function: lp_norm_from_sums}
   - {op: onnx::Attention, function: attention_from_products}
   - {op: onnx::RotaryEmbedding, function: rotary_embedding_from_slices}
+  - {op: [onnx::GRU, onnx::LSTM], function: recurrent_with_checked_batch}
+  - {op: onnx::Resize, when: {axes: {not: null}}, function: resize_without_axes}
   - {op: onnx::Resize, function: resize_by_gathering}
   - {op: onnx::GridSample, function: grid_sample_by_gathering}
   - {op: onnx::AffineGrid, function: affine_grid_from_positions}

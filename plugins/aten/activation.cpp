@@ -8,10 +8,8 @@ OPWEAVE_TRANSLATION(softplus) {
   const Value x = ctx.tensor("self");
   const Value beta = ctx.scalar("beta");
   const Value scaled = x * beta;
-  const Value smooth = onnx::Softplus(scaled) / beta;
-  // PyTorch turns linear past the threshold; from 17 on, float32 cannot tell the difference.
-  if (x.dtype() == DType::float32 && ctx.floating("threshold") >= 17) return smooth;
-  return aten::where(scaled > ctx.scalar("threshold"), x, smooth);
+  // PyTorch turns linear past the threshold; ONNX's log(exp(x) + 1) may overflow there.
+  return aten::where(scaled > ctx.scalar("threshold"), x, onnx::Softplus(scaled) / beta);
 }
 
 OPWEAVE_TRANSLATION(hardtanh) {

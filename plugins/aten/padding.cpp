@@ -1,4 +1,6 @@
 // Padding in every mode. A negative amount crops.
+#include <cmath>
+
 #include "spatial.hpp"
 
 using namespace opweave;
@@ -34,8 +36,6 @@ Value extend(Value x, Shape pads, const char* mode, Value fill = none) {
     amount = max(amount, 0);
     needed = needed || !amount.is(0);
   }
-  // ONNX Runtime cannot wrap an empty batch.
-  if (x.numel().is(0)) mode = "constant";
   return needed ? onnx::Pad(x, pads, fill, "mode"_a = mode) : x;
 }
 
@@ -51,7 +51,7 @@ OPWEAVE_TRANSLATION(constant_pad) {
   const Value x = ctx.tensor("self");
   const Shape pads = onnx_order(ctx.sizes("pad"), x.rank());
   const Value value = ctx.scalar("value");
-  const Value fill = value.is(0) ? none : value.to(x.dtype());
+  const Value fill = value.is(0) && !std::signbit(value.to_double()) ? none : value.to(x.dtype());
   // Pad crops by itself, which saves finding out at run time which amounts are negative.
   for (const Size amount : pads) {
     if (!amount.is_static()) return onnx::Pad(x, pads, fill);
@@ -67,10 +67,21 @@ OPWEAVE_TRANSLATION(replication_pad) {
   return extend_then_crop(ctx.tensor("self"), ctx.argument(1).to_sizes(), "edge");
 }
 
+// Pad's mode for this is missing in OpenVINO, and fails on an empty batch in ONNX Runtime. PyTorch
+// wraps around at most once, so slices do.
 OPWEAVE_TRANSLATION(circular_pad) {
-  const Value x = ctx.tensor("self");
-  const Shape pads = onnx_order(ctx.sizes("pad"), x.rank());
-  return extend(crop(x, pads), pads, "wrap");
+  const Shape pads = onnx_order(ctx.sizes("pad"), ctx.tensor("self").rank());
+  Value x = crop(ctx.tensor("self"), pads);
+  for (Axis axis = 0, rank = x.rank(); axis < rank; ++axis) {
+    const Size before = max(pads[axis], 0);
+    const Size after = max(pads[rank + axis], 0);
+    ValueList parts{x};
+    if (!before.is(0))
+      parts.insert(parts.begin(), aten::narrow(x, axis, x.size(axis) - before, before));
+    if (!after.is(0)) parts.push_back(aten::narrow(x, axis, 0, after));
+    x = aten::cat(parts, axis);
+  }
+  return x;
 }
 
 OPWEAVE_TRANSLATION(pad_sequence) {

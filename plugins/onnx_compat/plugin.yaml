@@ -4,5 +4,5 @@ version: 0.1.0
 description: Rewrites ONNX nodes for older opsets, other dtypes and narrower targets
 library: onnx_compat_ops
 priority: 0
-# In the order in which rows are tried.
-include: [onnx/opset_*.yaml, onnx/dtypes.yaml, onnx/rewrites.yaml]
+# Rows are tried in the order of their files' names.
+include: [onnx/opset_*.yaml, onnx/rare_dtypes.yaml, onnx/rewrites.yaml]

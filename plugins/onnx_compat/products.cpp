@@ -71,7 +71,10 @@ Term contract(const Term& a, const Term& b, const std::string& needed) {
     shape.push_back(product(tensor.shape(), batch.size() + outer.size()));
     return reshape(tensor, shape);
   };
-  const Value result = MatMul(matrices(a, b, rows), move_axis(matrices(b, a, columns), -1, -2));
+  Value result = MatMul(matrices(a, b, rows), move_axis(matrices(b, a, columns), -1, -2));
+  // Of a batch of empty sums, ONNX Runtime 1.26 sets only the first to zero.
+  if (const Size count = product(a.sizes(inner)); !batch.empty() && count.lowest() < 1)
+    result = Where((count > 0).to(DType::boolean), result, 0);
   Shape shape = result.shape();
   shape.resize(batch.size());
   for (const Size size : a.sizes(rows)) shape.push_back(size);

@@ -83,21 +83,26 @@ Value resize_axis(const Context& ctx, Value x, const Stretch& stretch) {
 
 }  // namespace
 
-OPWEAVE_TRANSLATION(resize_all_axes) {
+OPWEAVE_TRANSLATION(resize_without_axes) {
+  require(ctx.string("coordinate_transformation_mode") != "tf_crop_and_resize",
+          "a resize that crops must keep its axes");
+  Node node(ctx);
+  if (has_sizes(ctx)) {
+    node.set("sizes", Value(all_sizes(ctx)).to(DType::int64));
+  } else {
+    node.set("scales", Value(all_scales(ctx)).to(DType::float32));
+  }
+  return node.set("axes", none).emit();
+}
+
+OPWEAVE_TRANSLATION(resize_in_old_form) {
   require(ctx.opset() >= 11, "this opset's Resize has no coordinate modes");
   const std::string mode = ctx.string("coordinate_transformation_mode");
   require(mode != "half_pixel_symmetric", "this opset has no half_pixel_symmetric");
   Node node(ctx);
   if (ctx.opset() == 18) return node.emit_exact();
-  node.drop("antialias", 0).drop("keep_aspect_ratio_policy", "stretch").set("axes", none);
-  if (ctx.has("axes")) {
-    require(mode != "tf_crop_and_resize", "this opset crops all axes or none");
-    if (has_sizes(ctx)) {
-      node.set("sizes", Value(all_sizes(ctx)).to(DType::int64));
-    } else {
-      node.set("scales", Value(all_scales(ctx)).to(DType::float32));
-    }
-  }
+  require(!ctx.has("axes"), "this opset's Resize has no axes");
+  node.drop("antialias", 0).drop("keep_aspect_ratio_policy", "stretch");
   for (const char* required : {"roi", "scales"}) {
     if (ctx.opset() < 13 && !ctx.has(required))
       node.set(required, Value(Ints{}).to(DType::float32));

@@ -23,5 +23,5 @@ def test_activations(dtype, tolerance):
 
 
 def test_common_activations_are_one_node():
-    proto = check(lambda x: F.softplus(F.hardswish(F.gelu(F.relu6(x.relu())))), torch.randn(5))
-    assert op_types(proto) == ["Relu", "Clip", "Gelu", "HardSwish", "Softplus"]
+    proto = check(lambda x: F.hardswish(F.gelu(F.relu6(x.relu()))).sigmoid(), torch.randn(5))
+    assert op_types(proto) == ["Relu", "Clip", "Gelu", "HardSwish", "Sigmoid"]

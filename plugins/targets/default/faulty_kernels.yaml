@@ -1,5 +1,6 @@
-# Kernels of ONNX Runtime 1.26 that exist, but give wrong results or fail when they run.
+# Kernels of ONNX Runtime that exist, but give wrong results or fail when they run.
 target:
+  workarounds: [small_sigmoids]
   avoid:
     # The vectorised loops compare the low halves as signed, so they go wrong past 2^31.
     - {op: [Clip, Max, Min, ReduceMax, ReduceMin, Sign], when: {input0: {dtype: int64, rank: {min: 1}}}}
@@ -19,3 +20,10 @@ target:
         input1: &odd_length
           not: {in: [1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768]}
     - {op: STFT, when: {input0: {dtype: float32}, input3: *odd_length}}
+    # It rounds what is below 1e-16 to zero.
+    - {op: Sigmoid, when: {X: {dtype: float64}}}
+    # On an empty batch these kill the process.
+    - {op: [GRU, LSTM], when: {X: {may_be_empty: true}}}
+    - {op: Einsum, when: {input0: {may_be_empty: true}}}
+    - {op: Einsum, when: {input1: {may_be_empty: true}}}
+    - {op: Einsum, when: {input2: {may_be_empty: true}}}

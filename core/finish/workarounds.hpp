@@ -1,0 +1,29 @@
+// Changes to the finished graph that steer it around a runtime's faults. A target asks for them by
+// name. They are for faults that depend on a node's neighbours; `avoid` serves a node alone.
+#pragma once
+
+#include "core/graph/model.hpp"
+#include "core/registry/manifest.hpp"
+
+namespace opweave::core {
+
+/// Applies those that the target asks for. Each adds only nodes that every opset has, and is left
+/// out if the target does not allow them.
+void apply_workarounds(Model& model, const Target& target);
+
+/// Puts a node that copies its input between those that ONNX Runtime would merge wrongly.
+void prevent_false_fusions(Model& model, const Target& target);
+
+/// Takes arithmetic on empty tensors out, since the runtime takes an empty constant for a neutral
+/// one.
+void drop_empty_arithmetic(Model& model, const Target& target);
+
+/// Spells out each Sigmoid whose smallest values matter, since the kernel rounds those to zero.
+void refine_small_sigmoids(Model& model, const Target& target);
+
+bool is_among(const Node& node, std::initializer_list<std::string_view> ops);
+
+/// The value of a constant of one element.
+std::optional<double> lone_constant(const Model& model, TensorId id);
+
+}  // namespace opweave::core
