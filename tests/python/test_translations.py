@@ -4,8 +4,9 @@ import onnxscript
 import opweave
 import pytest
 import torch
-from kit import DYNAMIC, Fn, attributes, dims, op_types
-from onnxscript import opset11, opset18
+from kit import DYNAMIC, Fn, attributes, dims, op_types, open_session
+from onnx import ValueInfoProto, helper
+from onnxscript import opset10, opset11, opset18
 from opweave import builder
 from torch.nn import functional
 
@@ -89,11 +90,56 @@ def test_onnxscript_nodes_of_other_opsets_keep_their_meaning(opset):
     export(lambda x: x.softmax(1), table, opset_version=opset, dynamic_shapes=ROWS, verify=True)
 
 
-def test_a_node_that_cannot_be_respelled_is_refused():
+IMAGE = torch.randn(1, 4, 3, 4)
+BOXES = torch.tensor([[0.5, 0.5, 2.5, 2.0]]), torch.tensor([0])
+OLD_NODES = [
+    ("Softmax", 11, [IMAGE], {}, 1),
+    ("LogSoftmax", 11, [IMAGE], {"axis": 3}, 1),
+    ("Clip", 7, [IMAGE], {"min": -0.5}, 1),
+    ("Pad", 7, [IMAGE], {"pads": [0, 0, 1, 0, 0, 0, 0, 2], "value": 1.5}, 1),
+    ("Slice", 9, [IMAGE], {"starts": [1], "ends": [3], "axes": [1]}, 1),
+    ("TopK", 9, [IMAGE], {"k": 2}, 2),
+    ("Split", 11, [IMAGE], {"axis": 1, "split": [1, 3]}, 2),
+    ("Split", 13, [IMAGE], {"axis": 1}, 2),
+    ("Squeeze", 11, [IMAGE], {"axes": [0]}, 1),
+    ("ReduceMean", 13, [IMAGE], {"axes": [1, 2], "keepdims": 0}, 1),
+    ("ReduceSum", 11, [IMAGE], {}, 1),
+    ("RoiAlign", 10, [IMAGE, *BOXES], {"output_height": 2, "output_width": 2}, 1),
+    ("GridSample", 16, [IMAGE, torch.rand(1, 2, 2, 2)], {}, 1),
+    ("GridSample", 16, [IMAGE, torch.rand(1, 2, 2, 2)], {"mode": "bicubic"}, 1),
+    ("DFT", 17, [IMAGE[..., :1]], {}, 1),
+]
+
+
+@pytest.mark.parametrize(("op", "version", "args", "named", "count"), OLD_NODES)
+def test_a_node_of_an_old_opset_does_what_it_did_there(op, version, args, named, count):
+    feed = {f"x{i}": x.contiguous().numpy() for i, x in enumerate(args)}
+    node = helper.make_node(op, feed, [f"y{i}" for i in range(count)], **named)
+    types = [helper.np_dtype_to_tensor_dtype(x.dtype) for x in feed.values()]
+    inputs = list(map(helper.make_tensor_value_info, feed, types, (x.shape for x in args)))
+    graph = helper.make_graph([node], op, inputs, [ValueInfoProto(name=y) for y in node.output])
+    old = helper.make_model(graph, opset_imports=[helper.make_opsetid("", version)], ir_version=8)
+    expected = [torch.from_numpy(y) for y in open_session(old.SerializeToString()).run(None, feed)]
+
+    def forward(*args):
+        dtypes, shapes = [y.dtype for y in expected], [y.shape for y in expected]
+        return torch.onnx.ops.symbolic_multi_out(
+            op, args, named, dtypes=dtypes, shapes=shapes, version=version
+        )
+
+    torch.testing.assert_close(export(forward, args=args, opset_version=21)(*args), expected)
+
+
+def test_a_node_is_written_as_it_is_spelled_where_that_takes_fewer():
     table = {ours.blend.default: lambda x: opset11.Softmax(x, axis=0)}
     (node,) = export(ours.blend, table, opset_version=12).model_proto.graph.node
     assert (node.op_type, attributes(node)) == ("Softmax", {"axis": 0})
-    with pytest.raises(opweave.ConversionError, match="export at opset 11"):
+
+
+def test_a_node_that_cannot_be_respelled_is_refused():
+    table = {ours.blend.default: lambda x: opset10.Resize(x, [1.0, 1.0])}
+    assert op_types(export(ours.blend, table, opset_version=10).model_proto) == ["Resize"]
+    with pytest.raises(opweave.ConversionError, match="export at opset 10"):
         export(ours.blend, table, opset_version=13)
 
 
@@ -181,6 +227,62 @@ def test_autograd_functions(dynamo):
     assert "autograd::Scale" in [step.op for step in program.report.steps]
     with pytest.raises(opweave.CaptureError, match="Plain has no symbolic"):
         export(forward, autograd_inlining=False, dynamo=dynamo)
+
+
+def test_symbolic_methods_are_found_however_the_function_is_reached():
+    class Negate(torch.autograd.Function):
+        @staticmethod
+        def forward(x):
+            return x * -1
+
+        @staticmethod
+        def setup_context(ctx, inputs, output):
+            pass
+
+        @staticmethod
+        def symbolic(g, x):
+            return g.op("Neg", x)
+
+    stored = Negate.apply
+
+    def forward(x):
+        class Late(Plain):
+            @staticmethod
+            def symbolic(g, x):
+                return g.op("Cos", x)
+
+        return Late.apply(stored(x))
+
+    steps = export(forward, verify=True).report.steps
+    assert [step.op for step in steps] == ["autograd::Negate", "autograd::Late"]
+
+
+def test_a_symbolic_method_may_be_written_for_an_older_opset():
+    class Total(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            return x.sum(1)
+
+        @staticmethod
+        def symbolic(g, x):
+            return g.op("ReduceSum", x, axes_i=[1], keepdims_i=0)
+
+    export(Total.apply, opset_version=18, verify=True)
+
+
+def test_a_symbolic_method_may_use_the_functions_of_torch_onnx():
+    class Blank(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x, hidden):
+            return x.masked_fill(hidden, 0)
+
+        @staticmethod
+        def symbolic(g, x, hidden):
+            from torch.onnx.symbolic_opset9 import masked_fill
+
+            return masked_fill(g, x, hidden, g.op("Constant", value_t=torch.tensor(False)))
+
+    export(Blank.apply, args=(X, X > 0), verify=True)
 
 
 def test_an_op_with_no_translation_is_decomposed_alone():

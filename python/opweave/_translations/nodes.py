@@ -1,14 +1,14 @@
-"""Emits ONNX nodes that their author spelled for some opset other than 26."""
+"""Emits ONNX nodes that their author spelled for any opset."""
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import onnx
 import torch
 
+from opweave._translations.respelling import find_schema, respelled
 from opweave._translations.values import (
     Value,
     constant,
@@ -16,72 +16,6 @@ from opweave._translations.values import (
     invoke,
 )
 from opweave.errors import Declined
-
-_NEWEST_OPSET = 26
-# Below these versions, the op meant something that no change of its arguments expresses.
-_OLDEST_LIKE_NEWEST = {"GroupNormalization": 21, "Resize": 11, "Scan": 9, "Tile": 6}
-# Attributes that became inputs under another name.
-_RENAMED = {("Pad", "value"): "constant_value", ("TopK", "k"): "K"}
-_GRID_MODES = {"bilinear": "linear", "bicubic": "cubic"}
-
-
-@functools.cache
-def find_schema(op: str, opset: int) -> onnx.defs.OpSchema | None:
-    try:
-        schema = onnx.defs.get_schema(op, opset)
-    except onnx.defs.SchemaError:
-        return None
-    return None if schema.deprecated else schema
-
-
-def _default(schema: onnx.defs.OpSchema, name: str) -> Any:
-    attribute = schema.attributes.get(name)
-    if attribute is None or not attribute.default_value.type:
-        return None
-    return onnx.helper.get_attribute_value(attribute.default_value)
-
-
-def _restate(op: str, version: int, attributes: dict[str, Any], outputs: int, inputs: Any) -> None:
-    """Say what an older version meant without saying it."""
-    if op == "Split" and version < 18 and "split" not in attributes and len(inputs) < 2:
-        attributes["num_outputs"] = outputs
-    elif op == "RoiAlign" and version < 16:
-        attributes["coordinate_transformation_mode"] = "output_half_pixel"
-    elif op == "GridSample" and version < 20:
-        mode = attributes["mode"]
-        mode = mode.decode() if isinstance(mode, bytes) else mode
-        attributes["mode"] = _GRID_MODES.get(mode, mode)
-
-
-def _in_newest_spelling(
-    old: onnx.defs.OpSchema, inputs: list[Any], given: Mapping[str, Any], outputs: int
-) -> tuple[list[Any], dict[str, Any]] | None:
-    op, version = old.name, old.since_version
-    new = find_schema(op, _NEWEST_OPSET)
-    if new is None or version < _OLDEST_LIKE_NEWEST.get(op, 0):
-        return None
-    if op == "BatchNormalization" and version < 14 and outputs > 1:
-        return None
-    inputs, attributes = list(inputs), dict(given)
-    for name in old.attributes.keys() - attributes.keys():
-        default = _default(old, name)
-        # The default bounds of Clip were those of float32, whatever the dtype.
-        if default not in (None, _default(new, name)) and op != "Clip":
-            attributes[name] = default
-    if op in ("Softmax", "LogSoftmax", "Hardmax") and version < 13:
-        sizes = inputs[0]._sizes
-        if attributes["axis"] not in (-1, sizes and len(sizes) - 1):
-            return None
-    _restate(op, version, attributes, outputs, inputs)
-    positions = {formal.name: position for position, formal in enumerate(new.inputs)}
-    for name in sorted(attributes.keys() - new.attributes.keys()):
-        position = positions.get(_RENAMED.get((op, name), name))
-        if position is None:
-            return None
-        inputs += [None] * (position + 1 - len(inputs))
-        value = attributes.pop(name)
-        inputs[position] = [value] if op == "TopK" else value
-    return inputs, attributes
 
 
 def _as_tensor(value: Any) -> Any:
@@ -113,6 +47,14 @@ def _typed(schema: onnx.defs.OpSchema, name: str, value: Any) -> Any:
     return value
 
 
+def _with_attributes(schema: onnx.defs.OpSchema, names: Collection[str]) -> onnx.defs.OpSchema:
+    """A symbolic function names no opset, and may have been written for an older one."""
+    older: onnx.defs.OpSchema | None = schema
+    while older is not None and not older.attributes.keys() >= set(names):
+        older = find_schema(older.name, older.since_version - 1)
+    return older or schema
+
+
 def emit(
     domain: str,
     op: str,
@@ -134,12 +76,16 @@ def emit(
     schema = find_schema(op, version or current().call.opset)
     if schema is None:
         raise Declined(f"ONNX has no op {op} at opset {version or current().call.opset}")
+    if version is None:
+        schema = _with_attributes(schema, attributes)
     attributes = {name: _typed(schema, name, value) for name, value in attributes.items()}
-    newest = _in_newest_spelling(schema, inputs, attributes, outputs)
-    if newest is not None:
-        return list(invoke(f"onnx::{op}", *newest, outputs))
     written = find_schema(op, current().call.opset)
-    if written is None or written.since_version != schema.since_version:
+    is_written_so = written is not None and written.since_version == schema.since_version
+    nodes = respelled(schema, inputs, attributes, outputs)
+    if nodes is not None and not (is_written_so and len(nodes.ops) > 1):
+        return nodes.emit()
+    if not is_written_so:
+        version = version or schema.since_version
         raise Declined(
             f"this {op} is spelled for opset {version}, and cannot be rewritten for "
             f"opset {current().call.opset}; export at opset {version}"

@@ -13,8 +13,9 @@ from onnxscript import evaluator, ir
 
 from opweave._torch.dtypes import onnx_code
 from opweave._torch.private import pytree
-from opweave._translations.nodes import emit, find_schema
+from opweave._translations.nodes import emit
 from opweave._translations.plugin import Handler, call_by_schema
+from opweave._translations.respelling import find_schema
 from opweave._translations.values import (
     Kind,
     Value,

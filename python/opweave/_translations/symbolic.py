@@ -57,7 +57,40 @@ class TensorType:
         return bool(torch.TensorType.get().isSubtypeOf(other))
 
 
+class _Producer:
+    """As much of the node that made a value as tells constants from the rest."""
+
+    def __init__(self, constant: torch.Tensor | None) -> None:
+        self._constant = constant
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> Any:
+        return torch.Node
+
+    def kind(self) -> str:
+        return "onnx::Identity" if self._constant is None else "onnx::Constant"
+
+    def mustBeNone(self) -> bool:
+        return False
+
+    def kindOf(self, attribute: str) -> str:
+        return "t"
+
+    def t(self, attribute: str) -> torch.Tensor | None:
+        return self._constant
+
+
 class GraphValue(Value):
+    constant: torch.Tensor | None = None
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> Any:
+        # The helpers of torch.onnx tell values from Python's numbers with isinstance.
+        return torch.Value
+
+    def node(self) -> _Producer:
+        return _Producer(self.constant)
+
     def type(self) -> TensorType:
         return TensorType(torch_dtype(self._info.dtype), self._sizes)
 
@@ -93,6 +126,8 @@ class SymbolicGraph:
         if domain == "aten":
             return invoke(name, inputs, named)
         results = emit(domain, op, None, inputs, named, outputs)
+        if op == "Constant" and isinstance(named.get("value"), torch.Tensor):
+            results[0].constant = named["value"]
         return results[0] if outputs == 1 else tuple(results)
 
 
