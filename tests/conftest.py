@@ -9,3 +9,10 @@ def scratch(tmp_path, monkeypatch):
     """Every test runs in a folder of its own, from the same seed."""
     monkeypatch.chdir(tmp_path)
     torch.manual_seed(0)
+
+
+def pytest_runtest_setup(item):
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    scripted = item.get_closest_marker("torchscript") or parameters.get("dynamo") is False
+    if scripted and not hasattr(torch.jit, "trace"):
+        pytest.skip("this torch has no TorchScript")

@@ -55,6 +55,7 @@ class Packed(nn.Module):
         return nn.utils.rnn.pad_packed_sequence(output, True, -1.0), state
 
 
+@pytest.mark.torchscript
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("proj_size", [0, 2])
 def test_packed_sequences_of_any_lengths(proj_size):

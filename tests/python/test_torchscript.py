@@ -11,6 +11,9 @@ from kit import dims, op_types
 from torch import Tensor, nn
 from torch.nn import functional
 
+if not hasattr(torch.jit, "trace"):
+    pytest.skip("this torch has no TorchScript", allow_module_level=True)
+
 pytestmark = pytest.mark.filterwarnings("ignore:`torch.jit.:DeprecationWarning")
 X = torch.linspace(-3, 3.5, 12).reshape(3, 4)
 
