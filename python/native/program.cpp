@@ -6,6 +6,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "python/native/bindings.hpp"
+#include "python/native/storage.hpp"
 
 namespace opweave::python {
 namespace {
@@ -28,19 +29,8 @@ struct DTypeLiteral {
   DType dtype;
 };
 
-/// The memory of a torch storage, which it keeps alive.
-struct Storage {
-  explicit Storage(const nb::object& storage) {
-    const auto* start =
-        static_cast<const std::byte*>(PyLong_AsVoidPtr(storage.attr("data_ptr")().ptr()));
-    const auto size = nb::cast<size_t>(storage.attr("nbytes")());
-    const std::shared_ptr<PyObject> owner(storage.inc_ref().ptr(), [](PyObject* object) {
-      const nb::gil_scoped_acquire held;
-      Py_DECREF(object);
-    });
-    blob = core::borrow_bytes({start, size}, owner);
-  }
-  std::shared_ptr<const core::Blob> blob;
+struct StorageHandle {
+  std::shared_ptr<Storage> storage;
 };
 
 Argument to_argument(nb::handle given);
@@ -96,12 +86,20 @@ void bind_sizes(nb::module_& module) {
 
 void bind_data(nb::module_& module) {
   nb::class_<DTypeLiteral>(module, "DType").def(nb::init<DType>());
-  nb::class_<Storage>(module, "Storage").def(nb::init<nb::object>());
+  nb::class_<StorageHandle>(module, "Storage")
+      .def("__init__",
+           [](StorageHandle* handle, nb::object storage) {
+             new (handle) StorageHandle{std::make_shared<Storage>(std::move(storage))};
+           })
+      .def("stop_noting_reads", [](StorageHandle& handle) { handle.storage->stop_noting_reads(); })
+      .def("reads_differ",
+           [](const StorageHandle& handle) { return handle.storage->reads_differ(); });
   nb::class_<core::TensorData>(module, "TensorData")
       .def("__init__", [](core::TensorData* data, DType dtype, std::vector<int64_t> shape,
-                          std::vector<int64_t> strides, int64_t offset, const Storage& storage) {
+                          std::vector<int64_t> strides, int64_t offset,
+                          const StorageHandle& handle) {
         new (data)
-            core::TensorData{dtype, std::move(shape), std::move(strides), offset, storage.blob};
+            core::TensorData{dtype, std::move(shape), std::move(strides), offset, handle.storage};
       });
   nb::enum_<DType> types(module, "ElementType");
   for (int code = 0; code < detail::dtype_count; ++code) {

@@ -16,6 +16,7 @@ import torch
 
 import opweave
 from opweave._conversion.settings import installation
+from opweave._frontend.refusals import require_torchscript
 
 _USAGE = """\
 python -m opweave verify MODEL.pt2 MODEL.onnx       compare a converted model with PyTorch
@@ -87,13 +88,18 @@ def _convert(words: Sequence[str]) -> None:
     for names in ("--input-names", "--output-names"):
         parser.add_argument(names, metavar="A,B", type=lambda text: text.replace(",", " ").split())
     parser.add_argument("--external-data", choices=["auto", "always"], default="auto")
-    parser.add_argument("--expose-state", action="store_true")
+    state = parser.add_mutually_exclusive_group()
+    state.add_argument("--expose-state", action="store_true", default=None)
+    state.add_argument("--reset-state", action="store_false", default=None, dest="expose_state")
+    parser.add_argument("--assume-finite", action="store_true")
+    parser.add_argument("--no-checks", action="store_true")
     parser.add_argument("--no-optimize", action="store_true")
     parser.add_argument("--report", metavar="FILE", default=False)
     given = parser.parse_args(words)
     output = given.output or given.model.with_suffix(".onnx")
     if output.exists() and output.samefile(given.model):
         raise opweave.UsageError(f"the output would replace {given.model}")
+    require_torchscript(f"reading {given.model}", "export the original module with opweave.export")
     try:
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             model = torch.jit.load(given.model, map_location="cpu")
@@ -113,6 +119,8 @@ def _convert(words: Sequence[str]) -> None:
             output_names=given.output_names,
             external_data=given.external_data == "always",
             expose_state=given.expose_state,
+            assume_finite=given.assume_finite,
+            checks=not given.no_checks,
             optimize=not given.no_optimize,
             report=given.report,
         )

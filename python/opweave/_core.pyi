@@ -34,6 +34,9 @@ class DType:
 
 class Storage:
     def __init__(self, storage: torch.UntypedStorage, /) -> None: ...
+    def stop_noting_reads(self) -> None: ...
+    def reads_differ(self) -> bool:
+        """Whether any of the bytes that were read until then have changed."""
 
 class TensorData:
     def __init__(
@@ -90,6 +93,7 @@ class Program:
     sizes: Sizes
     graph: Graph
     signatures: list[str]
+    guards: list[str]
     def add_variable(self, name: str, kind: Kind, size: Size | int | None = None) -> Variable: ...
     def add_tensor(
         self,
@@ -179,7 +183,9 @@ class Options:
     input_axis_names: Sequence[AxisName]
     output_axis_names: Sequence[AxisName]
     weights: Weights
-    expose_state: bool
+    expose_state: bool | None
+    assume_finite: bool
+    checks: bool
     optimize: bool
     expose_intermediates: bool
     function_modules: Sequence[str]

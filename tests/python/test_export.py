@@ -88,6 +88,20 @@ def test_axis_names_of_dynamic_shapes():
     assert boundary(program.model_proto)["total"] == ["batch", "width"]
 
 
+def test_dynamic_shapes_by_input_names():
+    options = {"input_names": ["a", "b"], "dynamic_shapes": {"b": {0: "rows"}}}
+    proto = export(Fn(lambda x, k, y: x[0] * k + y), (X, 2, X + 1), **options).model_proto
+    assert boundary(proto) == {"a": [3, 4], "b": ["rows", 4], "output": ["rows", 4]}
+
+
+def test_a_mask_on_the_result_of_a_mask():
+    def forward(x):
+        kept = x[x[:, 0] > -2]
+        return kept[kept > 0]
+
+    export(Fn(forward), X, dynamic_shapes=(({0: DYNAMIC},),), verify=True)
+
+
 def test_an_exported_program_takes_names_but_no_new_dynamic_axes():
     exported = torch.export.export(mlp(), (X,), dynamic_shapes=({0: DYNAMIC},))
     program = export(exported, dynamic_shapes=({0: "rows"},))
@@ -269,8 +283,43 @@ def test_artifacts(capsys):
     assert "captured" in capsys.readouterr().out
 
 
+def test_each_export_keeps_its_own_report():
+    exported = torch.export.export(nn.ReLU(), (X,))
+    for _ in range(5):
+        export(exported, report=True, artifacts_dir="made", verbose=0)
+    assert len(os.listdir("made")) == 5
+
+
+def test_names_may_be_the_keys_of_a_dict():
+    proto = export(mlp(), X, input_names={"rows": 0}.keys()).model_proto
+    assert proto.graph.input[0].name == "rows"
+
+
+@pytest.mark.torchscript
+def test_input_names_go_on_to_the_weights_of_a_trace():
+    model, names = mlp(), ["x", "first", "second"]
+    program = export(model, X, input_names=names, export_params=False, dynamo=False)
+    assert list(boundary(program.model_proto))[:5] == [*names, "2.weight", "2.bias"]
+    torch.testing.assert_close(program(X)[0], model(X))
+    with pytest.raises(opweave.UsageError, match="names"):
+        export(model, X, input_names=list("abcdef"), dynamo=False)
+
+
+@pytest.mark.torchscript
+def test_a_trace_takes_a_list_as_one_argument():
+    program = export(Fn(lambda xs: xs[0] - xs[1]), [X, X * 3], dynamo=False)
+    torch.testing.assert_close(program([X, X * 2])[0], -X)
+
+
+def test_axes_keep_their_names_in_a_second_export():
+    first = export(mlp(), X, dynamic_shapes=({0: "batch"},)).exported_program
+    assert boundary(export(first).model_proto)["input"] == ["batch", 4]
+    renamed = export(first, dynamic_shapes=({0: "rows"},))
+    assert boundary(renamed.model_proto)["input"] == ["rows", 4]
+
+
 def test_a_capture_failure_names_a_way_out():
-    with pytest.raises(opweave.CaptureError, match="dynamo=False"):
+    with pytest.raises(opweave.CaptureError, match="help: change the line"):
         export(Fn(lambda x: x if x.sum() > 0 else -x), X)
 
 

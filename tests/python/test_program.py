@@ -1,5 +1,7 @@
 """What can be done with the result of an export."""
 
+import os
+
 import onnx
 import opweave
 import pytest
@@ -50,6 +52,62 @@ def test_weights_written_after_the_export_are_not_mixed_with_old_ones(model):
     assert_matches(model, X[None])
 
 
+@pytest.mark.parametrize("changed", ["0.weight", "0.bias", "1.weight", "1.bias"])
+def test_nor_are_weights_that_are_written_through_data(model, changed):
+    program = export(model, X[None])
+    model.get_parameter(changed).data.mul_(0.5).add_(0.1)
+    program.save("m.onnx")
+    assert_matches(model, X[None])
+
+
+def test_weights_that_have_another_dtype_by_the_time_of_the_save(model):
+    program = export(model, X[None])
+    model.double()
+    with pytest.raises(opweave.UsageError, match="export the model again"):
+        program.save("m.onnx")
+
+
+def test_fake_weights_are_given_later(model):
+    with torch._subclasses.FakeTensorMode():
+        fake = nn.Sequential(nn.Conv1d(3, 2, 1), nn.BatchNorm1d(2), nn.Tanh()).eval()
+        x = torch.randn(1, 3, 4)
+    program = export(fake, x)
+    with pytest.raises(opweave.CaptureError, match="apply_weights"):
+        program.save("m.onnx")
+    program.apply_weights(model.state_dict())
+    torch.testing.assert_close(program(X[None])[0], model(X[None]))
+
+
+def test_calls_with_just_the_inputs():
+    program = export(Fn(lambda x, k, y: x * k - y).eval(), (X, 3, X + 1), input_names=["a"])
+    for results in program(X, 3, -X), program(X, -X), program(args_2=-X, a=X):
+        torch.testing.assert_close(results, (X * 4,))
+    with pytest.raises(ValueError, match="has 3 baked in"):
+        program(X, 4, X)
+    for args, kwargs in ((X, 3), {}), ((X,), {"a": -X}), ((X,), {"other": X}):
+        with pytest.raises(TypeError, match="arranged"):
+            program(*args, **kwargs)
+
+
+@pytest.mark.parametrize("name", ["m.json", "m.textproto"])
+def test_the_ending_chooses_the_format(model, name):
+    program = export(model, X[None], name)
+    assert onnx.load(name) == program.model_proto
+    assert os.listdir() == [name]
+
+
+def test_looking_at_the_ir_forbids_nothing(model):
+    program = export(model, X[None], optimize=False)
+    held = program.model
+    program.model = held
+    program.save("m.onnx", keep_initializers_as_inputs=True)
+    program.apply_weights(model.state_dict())
+    program.optimize()
+    assert [node.op_type for node in held.graph] == ["Conv", "Tanh"]
+    held.graph[-1].op_type = "Relu"
+    torch.testing.assert_close(program(X[None])[0], model[:2](X[None]).relu())
+
+
 def test_applying_weights(model):
     program, state = export(model, X[None]), {"0.bias": torch.tensor([5.0, -5.0])}
     program.apply_weights(state)
@@ -72,7 +130,7 @@ def test_changes_through_the_ir_are_kept(model):
     program = export(model, X[None])
     program.model.metadata_props["author"] = "someone"
     program.save("m.onnx")
-    assert onnx.load("m.onnx").metadata_props[0].value == "someone"
+    assert "someone" in [each.value for each in onnx.load("m.onnx").metadata_props]
     with pytest.raises(opweave.UsageError, match="would lose"):
         program.apply_weights({})
 

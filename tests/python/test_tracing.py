@@ -11,6 +11,9 @@ from torch import nn
 from torch.nn.utils import rnn
 from torchvision.models import detection
 
+if not hasattr(torch.jit, "trace"):
+    pytest.skip("this torch has no TorchScript", allow_module_level=True)
+
 pytestmark = pytest.mark.filterwarnings("ignore:`torch.jit.:DeprecationWarning")
 X = torch.linspace(-3, 3, 12).reshape(3, 4)
 
@@ -149,3 +152,10 @@ def test_a_saved_file(capsys):
     assert capsys.readouterr().out == "wrote m.onnx: opset 13\n"
     assert dims(onnx.load("m.onnx").graph.output[0]) == ["batch", 3, 2]
     assert_matches(model, torch.randint(5, (4, 3)))
+
+
+def test_another_default_dtype_is_refused(request):
+    torch.set_default_dtype(torch.float64)
+    request.addfinalizer(lambda: torch.set_default_dtype(torch.float32))
+    with pytest.raises(opweave.CaptureError, match=r"default dtype is torch\.float64"):
+        export(lambda x: x / 3, torch.arange(4))

@@ -1,5 +1,6 @@
 """opweave.verify, its command, and opweave.testing."""
 
+import onnxruntime
 import opweave
 import pytest
 import torch
@@ -47,9 +48,61 @@ def test_a_translation_that_holds_only_for_the_example():
 
 
 def test_a_capture_that_holds_only_for_the_example():
-    program = export(lambda x: x.sin() if x.shape[0] < 5 else x.cos(), {0: DYNAMIC})
+    program = export(lambda x: x.sin() if x.shape[0] < 5 else x.cos(), {0: DYNAMIC}, checks=False)
     with pytest.raises(opweave.VerificationError, match="the capture does not hold"):
         opweave.verify(program)
+
+
+def test_sizes_at_which_a_check_stops_the_model_are_skipped_unless_they_are_given():
+    with pytest.warns(opweave.ExportWarning):
+        program = export(lambda x: x.sin() if x.shape[0] < 5 else x.cos(), {0: DYNAMIC})
+    assert opweave.verify(program).shapes == [[(3, 4)], [(4, 4)], [(1, 4)]]
+    with pytest.raises(opweave.VerificationError, match="check that"):
+        opweave.verify(program, samples=[(torch.ones(6, 4),)])
+
+
+def test_related_axes_stay_related():
+    model = Fn(lambda old, new, mask: torch.cat([old, new]) * mask).eval()
+    args, shapes = torch.randn(16).split([5, 3, 8]), ({0: "old"}, {0: "new"}, {0: "both"})
+    program = opweave.export(model, args, dynamic_shapes=(shapes,))
+    lengths = [[n for (n,) in each] for each in opweave.verify(program).shapes]
+    assert lengths[:3] == [[5, 3, 8], [6, 4, 10], [10, 6, 16]]
+
+
+def test_the_optimised_session_is_judged_too(monkeypatch):
+    opened, session = [], onnxruntime.InferenceSession
+
+    def open_session(model, options, **others):
+        opened.append(options.graph_optimization_level.name)
+        return session(model if len(opened) == 1 else wrong, options, **others)
+
+    wrong = export(torch.cos).model_proto.SerializeToString()
+    monkeypatch.setattr(onnxruntime, "InferenceSession", open_session)
+    with pytest.raises(opweave.VerificationError, match="right with ONNX Runtime's optimiser off"):
+        export(torch.sin, verify=True)
+    assert opened == ["ORT_DISABLE_ALL", "ORT_ENABLE_ALL"]
+
+
+@pytest.mark.parametrize("way", ["module", "closure", "program"])
+def test_parameters_are_left_alone(way):
+    layer, ids = torch.nn.Embedding(9, 4, max_norm=0.5).eval(), torch.tensor([1, 2, 3])
+    before, address = layer.weight.clone(), layer.weight.data_ptr()
+    model = Fn(lambda ids: layer(ids)).eval() if way == "closure" else layer
+    opweave.export(
+        torch.export.export(model, (ids,)) if way == "program" else model, ids, verify=True
+    )
+    assert torch.equal(layer.weight, before)
+    assert layer.weight.data_ptr() == address
+
+
+@pytest.mark.parametrize("made_within", [False, True])
+@pytest.mark.parametrize("verified_within", [False, True])
+def test_inference_mode(made_within, verified_within):
+    with torch.inference_mode(made_within):
+        model = torch.nn.Linear(4, 2).eval()
+    with torch.inference_mode(verified_within), torch.no_grad():
+        opweave.export(model, X, verify=True)
+    assert model.weight.is_inference() == made_within
 
 
 @torch.library.custom_op("tests_verify::summed", mutates_args=())

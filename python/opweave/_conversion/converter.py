@@ -35,7 +35,7 @@ class _Converter:
         settings = self._settings
         need_data = settings.weights is not _core.Weights.inputs
         walk = Walk(
-            WeightStore(settings.replaced_weights, need_data=need_data),
+            WeightStore(settings.replaced_weights, settings.weight_names, need_data=need_data),
             PythonPlugin(settings.table, settings.domain_versions, self._domains),
             decomposed,
         )
@@ -44,6 +44,7 @@ class _Converter:
         while True:
             model = _core.convert(walk.program, settings.options(), *walk.translations.plugin())
             if not walk.translations.has_new_domains:
+                walk.weights.end_conversion()
                 return Converted(model, walk.weights)
 
 

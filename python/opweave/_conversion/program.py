@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import dataclasses
 import os
+import shutil
 import tempfile
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
@@ -12,15 +14,16 @@ from typing import IO, TYPE_CHECKING, Any
 import torch
 
 from opweave import _core
+from opweave._conversion.binding import bind_inputs
 from opweave._conversion.converter import Converted, convert
 from opweave._conversion.settings import Settings
 from opweave._frontend.captured import CapturedModel
-from opweave._frontend.sample import Sample
 from opweave.errors import UsageError, warn
 
 if TYPE_CHECKING:
     import onnx
 
+    from opweave._conversion.editable import EditableModel
     from opweave._runtime.runner import Runner
 
 # Up to this many bytes of weights, a model goes to the runtime through memory.
@@ -33,6 +36,17 @@ def weights_mode(included: bool, as_inputs: bool | None) -> _core.Weights:
     return _core.Weights.overridable if as_inputs else _core.Weights.initializers
 
 
+def _text_format(path: str | os.PathLike[str]) -> Any:
+    """The serializer of ONNX that the file's ending asks for, if that is not the binary one."""
+    ending = Path(path).suffix
+    if ending == ".onnx":
+        return None
+    from onnx.serialization import registry
+
+    name = registry.get_format_from_file_extension(ending)
+    return None if name in (None, "protobuf") else registry.get(str(name))
+
+
 class Program:
     """An ONNX model, to be called, saved and read as a `torch.onnx.ONNXProgram` is.
 
@@ -43,9 +57,8 @@ class Program:
         self._captured = captured
         self._settings = settings
         self._converted = converted
-        self._editable: Any = None
+        self._editable: EditableModel | None = None
         self._runner: Runner | None = None
-        self._folder: tempfile.TemporaryDirectory[str] | None = None
 
     @property
     def exported_program(self) -> torch.export.ExportedProgram | None:
@@ -67,16 +80,27 @@ class Program:
     @property
     def model(self) -> Any:
         """The model as an `onnx_ir.Model`. Changes to it show in all that this object does."""
-        import onnx_ir
+        from opweave._conversion.editable import EditableModel
 
         if self._editable is None:
-            self._editable = onnx_ir.from_proto(self.model_proto)
+            self._editable = EditableModel(self._serialize())
         self.release()
-        return self._editable
+        return self._editable.model
+
+    @model.setter
+    def model(self, model: Any) -> None:
+        if not isinstance(model, type(self.model)):
+            raise TypeError(f"model must be an onnx_ir.Model, not a {type(model).__name__}")
+        assert self._editable is not None
+        self._editable.model = model
 
     def __call__(self, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
-        """Run in ONNX Runtime, on arguments arranged as the example was. Gives flat outputs."""
-        return tuple(self._run(self._captured.example.like(args, kwargs)).values())
+        """Run in ONNX Runtime, and give flat outputs.
+
+        The arguments are arranged as the example was, or are just the model's inputs, in order or
+        by name. State that is not given by name has its present value.
+        """
+        return tuple(self._call(self._session(), args, kwargs).values())
 
     def call_reference(self, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
         """Run in ONNX's reference evaluator."""
@@ -85,7 +109,7 @@ class Program:
         from opweave._runtime.runner import Runner
 
         runner = Runner(self._serialize(), ReferenceEvaluator)
-        return tuple(self._run(self._captured.example.like(args, kwargs), runner).values())
+        return tuple(self._call(runner, args, kwargs).values())
 
     def compute_values(
         self,
@@ -104,8 +128,8 @@ class Program:
             if name not in known:
                 raise ValueError(f"the model has no value '{name}'")
             proto.graph.output.add(name=name)
-        sample = self._captured.example.like(args, kwargs or {})
-        results = self._run(sample, Runner(proto.SerializeToString()))
+        runner = Runner(proto.SerializeToString(), optimize=False)
+        results = self._call(runner, args, kwargs or {})
         return tuple(results[name] for name in value_names)
 
     def save(
@@ -119,7 +143,8 @@ class Program:
         """Write the model. The first two options default to what `export` was told.
 
         Weights that are not included become inputs. With `external_data`, or past 1.5 GiB, they go
-        to a second file, whose name adds ".data".
+        to a second file, whose name adds ".data". An ending of one of ONNX's text formats, such as
+        ".json", chooses that format, which holds the weights itself.
         """
         if include_initializers is None:
             include_initializers = self._settings.weights is not _core.Weights.inputs
@@ -132,11 +157,14 @@ class Program:
             if external_data:
                 raise TypeError("external_data=True needs destination to be a path")
             destination.write(self._serialize())
-        elif self._editable is not None:
+        elif text_format := _text_format(destination):
+            text = text_format.serialize_proto(self.model_proto)
+            _core.write_text_file(destination, text.decode())
+        elif self._edits() is not None:
             import onnx_ir
 
             data = Path(destination).name + ".data" if external_data else None
-            onnx_ir.save(self._editable, destination, external_data=data)
+            onnx_ir.save(self.model, destination, external_data=data)
         else:
             self._current().model.write(destination, bool(external_data))
 
@@ -159,24 +187,20 @@ class Program:
     def rename_axes(self, rename_mapping: Mapping[Any, str]) -> None:
         """Give dynamic axes of the inputs new names, by their present ones."""
         names = {str(old): new for old, new in rename_mapping.items()}
-        axes = [
-            (str(position), axis, names.get(size.dim_param, size.dim_param))
+        present = [
+            (str(position), axis, size.dim_param)
             for position, value in enumerate(self.model_proto.graph.input)
             for axis, size in enumerate(value.type.tensor_type.shape.dim)
             if size.dim_param
         ]
-        for old in sorted(
-            names.keys()
-            - {
-                size.dim_param
-                for v in self.model_proto.graph.input
-                for size in v.type.tensor_type.shape.dim
-            }
-        ):
+        for old in sorted(names.keys() - {name for _, _, name in present}):
             warn(f"no input has an axis named '{old}'")
-        outputs = [(v, axis, names.get(name, name)) for v, axis, name in self._settings.output_axes]
-        if self._editable is None:
-            self._become(self._with(input_axes=axes, output_axes=outputs))
+        if self._edits() is None:
+            inputs, outputs = (
+                [(value, axis, names.get(name, name)) for value, axis, name in axes]
+                for axes in (present, self._settings.output_axes)
+            )
+            self._become(self._with(input_axes=inputs, output_axes=outputs))
             return
         graph = self.model.graph
         for value in (
@@ -190,59 +214,73 @@ class Program:
         self, initializer: Callable[[str | bytes], Any] | None = None
     ) -> None:
         """Open the session that calls use. `initializer` makes one of a path or of bytes."""
-        from opweave._runtime.runner import Runner
-
         self.release()
-        model: str | bytes
-        if self._current().model.weight_bytes <= _LARGEST_IN_MEMORY:
-            model = self._serialize()
-        else:
-            self._folder = tempfile.TemporaryDirectory()
-            model = os.path.join(self._folder.name, "model.onnx")
-            self.save(model, external_data=True)
-        self._runner = Runner(model, initializer)
+        self._runner = self._open(initializer)
 
     def release(self) -> None:
         """Close the session, which the next call opens again."""
         self._runner = None
-        if self._folder is not None:
-            self._folder.cleanup()
-            self._folder = None
 
     def __repr__(self) -> str:
         inputs = ", ".join(self._captured.inputs.values())
         return f"<opweave.Program of ({inputs}) at opset {self.report.opset}>"
 
+    def _edits(self) -> bytes | None:
+        return None if self._editable is None else self._editable.edits()
+
     def _current(self) -> Converted:
-        if self._converted.weights.changed():
-            self._converted = convert(self._captured, self._settings)
-            self.release()
+        """Only for a model without edits."""
+        if self._converted.weights.outdated():
+            self._become(self._with())
+        self._converted.weights.require_data()
         return self._converted
 
     def _serialize(self) -> bytes:
-        if self._editable is None:
-            return self._current().model.serialize()
-        import onnx_ir
-
-        return bytes(onnx_ir.to_proto(self._editable).SerializeToString())
+        return self._edits() or self._current().model.serialize()
 
     def _with(self, **changes: Any) -> Program:
-        if self._editable is not None:
+        if self._edits() is not None:
             raise UsageError(
-                "this converts the model again, which would lose any changes made through .model\n"
-                "  help: do it before you use .model, or pass the option to export"
+                "this converts the model again, which would lose the changes made through .model\n"
+                "  help: do it before you change .model, or pass the option to export"
             )
         settings = dataclasses.replace(self._settings, **changes)
         return Program(self._captured, settings, convert(self._captured, settings))
 
     def _become(self, other: Program) -> None:
         self._settings, self._converted = other._settings, other._converted
+        if self._editable is not None:
+            self._editable.follow(self._converted.model.serialize())
         self.release()
 
-    def _run(self, sample: Sample, runner: Runner | None = None) -> dict[str, Any]:
-        weights = self._current().weights.by_name
-        if runner is None and self._runner is None:
-            self.initialize_inference_session()
-        runner = runner or self._runner
-        assert runner is not None
-        return runner.run([sample.leaves[leaf] for leaf in self._captured.inputs], weights)
+    def _open(
+        self, initializer: Callable[[str | bytes], Any] | None = None, *, optimize: bool = True
+    ) -> Runner:
+        from opweave._runtime.runner import Runner
+
+        if self._converted.model.weight_bytes <= _LARGEST_IN_MEMORY:
+            return Runner(self._serialize(), initializer, optimize=optimize)
+        folder = tempfile.mkdtemp()
+        try:
+            path = os.path.join(folder, "model.onnx")
+            self.save(path, external_data=True)
+            runner = Runner(path, initializer, optimize=optimize)
+        except BaseException:
+            shutil.rmtree(folder)
+            raise
+        weakref.finalize(runner, shutil.rmtree, folder)
+        return runner
+
+    def _session(self) -> Runner:
+        if self._runner is None or (self._converted.weights.changed() and self._edits() is None):
+            self._runner = self._open()
+        return self._runner
+
+    def _call(
+        self, runner: Runner, args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        names = runner.input_names[: len(self._captured.inputs)]
+        state = {k: kwargs[k] for k in runner.input_names[len(names) :] if k in kwargs}
+        rest = {name: value for name, value in kwargs.items() if name not in state}
+        inputs = bind_inputs(self._captured, names, args, rest)
+        return runner.run(inputs, self._converted.weights.by_onnx_name, state)

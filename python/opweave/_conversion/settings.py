@@ -40,8 +40,11 @@ class Settings:
     input_axes: Sequence[tuple[str, int, str]] = ()
     output_axes: Sequence[tuple[str, int, str]] = ()
     weights: _core.Weights = _core.Weights.initializers
+    weight_names: Mapping[str, str] = dataclasses.field(default_factory=dict)
     replaced_weights: Mapping[str, torch.Tensor] = dataclasses.field(default_factory=dict)
-    expose_state: bool = False
+    expose_state: bool | None = None
+    assume_finite: bool = False
+    checks: bool = True
     expose_intermediates: bool = False
     optimize: bool = True
     function_modules: Sequence[str] = ()
@@ -63,6 +66,8 @@ class Settings:
         options.output_axis_names = [_core.AxisName(*axis) for axis in self.output_axes]
         options.weights = self.weights
         options.expose_state = self.expose_state
+        options.assume_finite = self.assume_finite
+        options.checks = self.checks
         options.expose_intermediates = self.expose_intermediates
         options.optimize = self.optimize
         options.function_modules = self.function_modules

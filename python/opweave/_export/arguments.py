@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, KeysView, Mapping, Sequence, ValuesView
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -32,6 +32,10 @@ def _integer(value: Any) -> bool:
     return isinstance(value, int | np.integer) and not isinstance(value, bool)
 
 
+def _flag(value: Any) -> bool:
+    return isinstance(value, int | np.integer | np.bool_) and value in (0, 1)
+
+
 def _module_class(value: Any) -> bool:
     return isinstance(value, type) and issubclass(value, torch.nn.Module)
 
@@ -41,9 +45,9 @@ def _op(value: Any) -> bool:
 
 
 _NONE, _TEXT, _PATH = _a(type(None)), _a(str), _a(str, os.PathLike)
-_FLAG = "True or False", _a(bool)
-_OPTIONAL_FLAG = "True, False or None", _either(_NONE, _a(bool))
-_NAMES = "a list of strings", _either(_NONE, _many(_TEXT))
+_FLAG = "True or False", _flag
+_OPTIONAL_FLAG = "True, False or None", _either(_NONE, _flag)
+_NAMES = "a list of strings", _either(_NONE, _many(_TEXT, Sequence | KeysView | ValuesView))
 _AXES = _either(_NONE, _mapping(_integer, _TEXT), _many(_integer))
 
 _EXPECTED: dict[str, tuple[str, Check]] = {
@@ -101,7 +105,9 @@ _EXPECTED: dict[str, tuple[str, Check]] = {
     "plugins": ("a list of names or folders", _either(_NONE, _many(_PATH))),
     "target": ("a name or a folder", _either(_NONE, _PATH)),
     "fallback": ('"aten" or None', _either(_NONE, _TEXT)),
-    "expose_state": _FLAG,
+    "expose_state": _OPTIONAL_FLAG,
+    "assume_finite": _FLAG,
+    "checks": _FLAG,
 }
 
 

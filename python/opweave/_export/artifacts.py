@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import cProfile
+import datetime
 import os
+import secrets
 import sys
 import time
 from collections.abc import Iterator
@@ -17,7 +19,9 @@ class Artifacts:
     """The files beside the model that an export may be asked for, and its progress lines."""
 
     def __init__(self, folder: str | os.PathLike[str], verbose: bool | None) -> None:
-        self._stem = Path(folder, time.strftime("opweave_%Y-%m-%d_%H-%M-%S"))
+        # Exports in a row, or side by side, must not share a name.
+        when = f"{datetime.datetime.now():%Y-%m-%d_%H-%M-%S}"
+        self._stem = Path(folder, f"opweave_{when}_{secrets.token_hex(4)}")
         self._verbose = verbose
         self._start = time.perf_counter()
 

@@ -87,7 +87,9 @@ def export(
     plugins: Sequence[str | os.PathLike[str]] | None = (),
     target: str | os.PathLike[str] | None = None,
     fallback: str | None = None,
-    expose_state: bool = False,
+    expose_state: bool | None = None,
+    assume_finite: bool = False,
+    checks: bool = True,
 ) -> Program:
     """Convert a model to ONNX, and write it to `f` if that is given.
 
@@ -97,7 +99,11 @@ def export(
         plugins: Names or folders of plugins whose overrides, patterns and modules apply.
         target: The name or folder of a plugin that describes the runtime or the hardware.
         fallback: "aten" keeps each op that has no translation as an ATen node.
-        expose_state: Buffers that the model writes become inputs, and their new values outputs.
+        expose_state: By default, state becomes inputs with its present values as their defaults,
+            and outputs. True makes all that the model writes inputs without defaults, and outputs.
+            False starts each run afresh.
+        assume_finite: Leaves out every guard for NaN and infinity.
+        checks: False leaves out the nodes that stop the model where an assumption fails.
 
     Raises:
         TypeError: An argument has the wrong type.
@@ -130,8 +136,10 @@ def export(
         input_names=list(input_names or ()),
         output_names=list(output_names or ()),
         weights=weights_mode(export_params, keep_initializers_as_inputs),
-        expose_state=expose_state,
-        optimize=optimize and do_constant_folding,
+        expose_state=None if expose_state is None else bool(expose_state),
+        assume_finite=bool(assume_finite),
+        checks=bool(checks),
+        optimize=bool(optimize and do_constant_folding),
         function_modules=_function_modules(model, export_modules_as_functions),
         table=table,
         table_signatures=signatures,
@@ -141,7 +149,7 @@ def export(
         model, args, kwargs, dynamic_shapes, dynamic_axes or {}, trace, mode, autograd_inlining
     )
 
-    artifacts = Artifacts(artifacts_dir, verbose)
+    artifacts = Artifacts(artifacts_dir, None if verbose is None else bool(verbose))
     with artifacts.profile() if profile else contextlib.nullcontext():
         captured, settings = recorder.record(settings)
         artifacts.say("captured the model")

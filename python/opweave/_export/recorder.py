@@ -11,14 +11,17 @@ import torch
 
 from opweave import _core
 from opweave._conversion.settings import Settings
-from opweave._exported.capture import capture
+from opweave._exported.capture import Capture, capture
 from opweave._exported.captured import ExportedModel
+from opweave._exported.small_examples import capture_for_all_sizes
+from opweave._exported.state import refuse_forgotten_state
 from opweave._frontend import axes as dynamic
 from opweave._frontend.captured import CapturedModel
+from opweave._frontend.eager import Eager
 from opweave._frontend.modes import exporting
+from opweave._frontend.refusals import require_torchscript
 from opweave._frontend.sample import Sample
-from opweave._frontend.snapshot import state_kept
-from opweave.errors import warn
+from opweave.errors import CaptureError, warn
 
 
 def _binds(signature: inspect.Signature, args: Any, kwargs: Any) -> bool:
@@ -61,6 +64,28 @@ def _renamed(inputs: dict[int, str], names: Sequence[str]) -> dict[int, str]:
     return inputs | dict(zip(inputs, names, strict=False))
 
 
+def _warn_of_narrowed_axes(captured: ExportedModel, axes: dynamic.Axes, narrowed: str) -> None:
+    if narrowed:
+        warn(
+            f"the model does not take every size that dynamic_shapes allows; "
+            f"it holds for {narrowed}"
+        )
+        return
+    for (leaf, axis), declared in axes.items():
+        if declared != torch.export.Dim.AUTO and not captured.is_dynamic(leaf, axis):
+            warn(
+                f"axis {axis} of '{captured.inputs[leaf]}' is fixed at "
+                f"{captured.example.leaves[leaf].shape[axis]}, because the model treats that size "
+                "apart from others\n  help: for the other sizes, give an example with one of them"
+            )
+
+
+def _weight_names(model: Any, names: Sequence[str]) -> dict[str, str]:
+    """With dynamo=False, the names beyond those of the inputs go to the weights."""
+    weights = list(model.state_dict()) if names and isinstance(model, torch.nn.Module) else []
+    return dict(zip(weights, names, strict=False))
+
+
 @dataclasses.dataclass(frozen=True)
 class Recorder:
     """A model with its example, and how it is to be captured."""
@@ -75,7 +100,7 @@ class Recorder:
     inline_autograd: bool
 
     def record(self, settings: Settings) -> tuple[CapturedModel, Settings]:
-        """Returns `settings` with the names of the axes."""
+        """Returns `settings` with the names of the axes and the weights."""
         with exporting(self.model, self.training):
             if isinstance(self.model, torch.export.ExportedProgram):
                 captured, axes = self._as_given(settings)
@@ -83,6 +108,11 @@ class Recorder:
                 captured, axes = self._torchscript(settings)
             else:
                 captured, axes = self._exported(settings)
+        count = len(captured.inputs)
+        names = _weight_names(self.model, settings.input_names[count:] if self.trace else ())
+        if names and len(settings.input_names) == count + len(names):
+            input_names = settings.input_names[:count]
+            settings = dataclasses.replace(settings, input_names=input_names, weight_names=names)
         positions = {leaf: str(position) for position, leaf in enumerate(captured.inputs)}
         input_axes = [
             (positions[leaf], axis, name)
@@ -132,12 +162,12 @@ class Recorder:
                     f"axis {axis} of '{captured.inputs[leaf]}' is static in the ExportedProgram, "
                     "and cannot be made dynamic; give dynamic_shapes to torch.export.export"
                 )
-        return captured, axes
+        return captured, captured.named_axes | axes
 
     def _exported(self, settings: Settings) -> tuple[CapturedModel, dynamic.Axes]:
         signature = inspect.signature(self.model.forward)
         sample = make_sample(signature, self.args, self.kwargs)
-        shapes = self._shapes(sample)
+        shapes = dynamic.by_parameter(signature, sample, self._shapes(sample), settings.input_names)
         names = dynamic.default_input_names(signature, sample) if self.dynamic_axes else []
         inputs = {i: n for i, n in enumerate(names) if isinstance(sample.leaves[i], torch.Tensor)}
         axes = self._declared_axes(signature, sample, inputs, shapes, settings)
@@ -146,25 +176,46 @@ class Recorder:
         patterns = list(settings.function_modules)
         if settings.plugins or settings.target:
             patterns += _core.module_class_patterns(settings.options())
-        exported = capture(
-            self.model,
-            sample,
-            dynamic.without_names(shapes),
-            has_dynamic_ones=any(sample.leaves[leaf].shape[axis] < 2 for leaf, axis in axes),
-            module_patterns=patterns,
-            inline_autograd=self.inline_autograd,
-        )
+
+        def capture_on(sample: Sample, has_dynamic_ones: bool) -> Capture:
+            return capture(
+                self.model,
+                sample,
+                has_dynamic_ones=has_dynamic_ones,
+                shapes=dynamic.without_names(shapes),
+                module_patterns=patterns,
+                inline_autograd=self.inline_autograd,
+            )
+
+        result = capture_for_all_sizes(capture_on, Eager(self.model, self.training), sample, axes)
+        eager = Eager(self.model, self.training, list(result.program.constants.values()))
+        if settings.expose_state is not False:
+            refuse_forgotten_state(eager, sample, result.loose_state)
         bounded = {key for key, declared in axes.items() if dynamic.is_bounded(declared)}
-        return ExportedModel(exported, self._eager, sample, bounded), axes
+        captured = ExportedModel(result.program, eager, sample, bounded)
+        captured.name_axes(axes)
+        _warn_of_narrowed_axes(captured, axes, result.narrowed)
+        return captured, axes
 
     def _torchscript(self, settings: Settings) -> tuple[CapturedModel, dynamic.Axes]:
         from opweave._script.captured import ScriptedModel, TracedModel, is_script, script_signature
 
+        if torch.get_default_dtype() != torch.float32:
+            raise CaptureError(
+                f"the default dtype is {torch.get_default_dtype()}, and TorchScript does not "
+                "record which results take that\n  help: export the plain module with dynamo=True"
+            )
         scripted = is_script(self.model)
         signature = (
             script_signature(self.model) if scripted else inspect.signature(self.model.forward)
         )
-        sample = make_sample(signature, self.args, self.kwargs)
+        args = self.args
+        if not scripted:
+            require_torchscript("dynamo=False", "leave dynamo=True")
+            # The tracer of torch.onnx takes a list for one argument.
+            if isinstance(args, list) and _binds(signature, [args], self.kwargs or {}):
+                args = (args,)
+        sample = make_sample(signature, args, self.kwargs)
         # A script keeps its own parameters that are numbers; a trace has them baked in.
         args, kwargs = sample.marked()
         numbers = [leaf for leaf in (*args, *kwargs.values()) if scripted and isinstance(leaf, int)]
@@ -175,7 +226,14 @@ class Recorder:
             or (leaf in numbers and type(sample.leaves[leaf]) in (bool, int, float))
         }
         axes = self._declared_axes(signature, sample, inputs, self._shapes(sample), settings)
-        given = self.model, self._eager, sample, inputs, axes, self.inline_autograd
+        given = (
+            self.model,
+            Eager(self.model, self.training),
+            sample,
+            inputs,
+            axes,
+            self.inline_autograd,
+        )
         if scripted:
             return ScriptedModel(*given), axes
         captured = TracedModel(*given)
@@ -188,7 +246,3 @@ class Recorder:
         ):  # a ShapesCollection, or AdditionalInputs
             return self.dynamic_shapes.dynamic_shapes(self.model, *sample.arguments())
         return self.dynamic_shapes or None
-
-    def _eager(self, *args: Any, **kwargs: Any) -> Any:
-        with exporting(self.model, self.training), state_kept(self.model):
-            return self.model(*args, **kwargs)

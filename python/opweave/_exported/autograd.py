@@ -14,7 +14,7 @@ from typing import Any
 import torch
 from torch.autograd.function import Function, FunctionCtx
 
-from opweave._frontend.refusals import not_inlined
+from opweave._frontend.refusals import not_inlined, tracing_help
 from opweave._torch.patching import patched
 from opweave._torch.private import pytree
 from opweave.errors import CaptureError
@@ -73,7 +73,7 @@ def _record(function: Any, args: Any, kwargs: Any) -> Any:
         raise CaptureError(
             f"{function.__name__}.forward must run on tensors without data, and return only "
             f"tensors, for torch.export to learn its results: {error}\n"
-            "  help: trace with dynamo=False, which runs it on the example"
+            f"  help: make it do so, for instance by a custom op with a fake kernel{tracing_help()}"
         ) from error
     return tuple(results) if call.returns_tuple else results[0]
 

@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import fnmatch
 from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch.export.dynamic_shapes import refine_dynamic_shapes_from_suggested_fixes
 
 from opweave._exported.autograd import symbolic_functions_kept
 from opweave._exported.batch_norm import quick_batch_norms
 from opweave._exported.recurrent import recurrent_layers_of_any_length
+from opweave._exported.state import StateRecorder
 from opweave._frontend.names import class_name
+from opweave._frontend.refusals import tracing_help
 from opweave._frontend.sample import Sample
+from opweave._frontend.snapshot import Snapshot
 from opweave._torch import private
-from opweave.errors import CaptureError, Error, warn
+from opweave.errors import CaptureError, Error
 
 
 def _matching_modules(model: torch.nn.Module, patterns: Sequence[str]) -> tuple[str, ...]:
@@ -26,33 +31,55 @@ def _matching_modules(model: torch.nn.Module, patterns: Sequence[str]) -> tuple[
     )
 
 
-def _export(model: torch.nn.Module, sample: Sample, shapes: Any, **options: Any) -> Any:
-    from torch.export.dynamic_shapes import refine_dynamic_shapes_from_suggested_fixes
+@dataclasses.dataclass(frozen=True)
+class Capture:
+    program: torch.export.ExportedProgram
+    # See StateRecorder.complete.
+    loose_state: set[str] | None
+    # How torch.export had to narrow the ranges in `dynamic_shapes`, if it did.
+    narrowed: str
+
+
+def _check_constants(program: torch.export.ExportedProgram, model: torch.nn.Module) -> None:
+    """Unless it is strict, torch.export loses track of what `.data` gives."""
+    lost = [name for name, value in program.constants.items() if private.is_fake(value)]
+    if lost and not any(map(private.is_fake, Snapshot(model).tensors.values())):
+        raise RuntimeError(f"it has no data for '{lost[0]}'; use .detach() in place of .data")
+
+
+def _export(
+    model: torch.nn.Module, sample: Sample, shapes: Any, *, strict: bool, **options: Any
+) -> Capture:
+    def run(shapes: Any, narrowed: str) -> Capture:
+        state = StateRecorder(model)
+        with state.watching(strict=strict):
+            program = torch.export.export(
+                model, *sample.arguments(), dynamic_shapes=shapes, strict=strict, **options
+            )
+        _check_constants(program, model)
+        return Capture(program, state.complete(program), narrowed)
 
     try:
-        return torch.export.export(model, *sample.arguments(), dynamic_shapes=shapes, **options)
+        return run(shapes, "")
     except private.UserError as error:
         _, found, fixes = error.msg.partition("Suggested fixes:")
         if not found:
             raise
         refined = refine_dynamic_shapes_from_suggested_fixes(error.msg, shapes)
-    exported = torch.export.export(model, *sample.arguments(), dynamic_shapes=refined, **options)
-    fixes = "; ".join(line.strip() for line in fixes.strip().split("\n\n")[0].splitlines())
-    warn(f"the model does not take every size that dynamic_shapes allows; it holds for {fixes}")
-    return exported
+    lines = fixes.strip().split("\n\n")[0].splitlines()
+    return run(refined, "; ".join(map(str.strip, lines)))
 
 
 def capture(
     model: torch.nn.Module,
     sample: Sample,
-    shapes: Any,
     *,
     has_dynamic_ones: bool,
+    shapes: Any,
     module_patterns: Sequence[str],
     inline_autograd: bool,
-) -> torch.export.ExportedProgram:
+) -> Capture:
     """`has_dynamic_ones` says that a dynamic axis has the size 0 or 1 in the sample."""
-
     options = {
         "preserve_module_call_signature": _matching_modules(model, module_patterns),
         "prefer_deferred_runtime_asserts_over_guards": True,
@@ -67,15 +94,17 @@ def capture(
                     stack.enter_context(private.sizes_of_one_kept_open())
                 if not strict:
                     stack.enter_context(symbolic_functions_kept(inline_others=inline_autograd))
-                exported: torch.export.ExportedProgram = _export(
-                    model, sample, shapes, strict=strict, **options
-                )
-                return exported
+                try:
+                    return _export(model, sample, shapes, strict=strict, **options)
+                except torch.fx.proxy.TraceError:
+                    # PyTorch cannot turn every guard on a float into nodes.
+                    plain = options | {"prefer_deferred_runtime_asserts_over_guards": False}
+                    return _export(model, sample, shapes, strict=strict, **plain)
         except Error:
             raise
         except Exception as error:
             failures.append(error)
     raise CaptureError(
         f"torch.export cannot capture the model: {type(failures[0]).__name__}: {failures[0]}\n"
-        "  help: change the line that the traceback above names, or trace with dynamo=False"
+        f"  help: change the line that the traceback above names{tracing_help()}"
     ) from failures[0]

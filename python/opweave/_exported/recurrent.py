@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -35,7 +34,4 @@ def recurrent_layers_of_any_length() -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         for op in aten.lstm.input, aten.gru.input, aten.rnn_tanh.input, aten.rnn_relu.input:
             stack.enter_context(private.python_kernel(op, functools.partial(_results, op)))
-        # The layers keep a list of their own parameters, which torch.export takes for state.
-        stack.enter_context(warnings.catch_warnings())
-        warnings.filterwarnings("ignore", r"The tensor attributes? (\S+\._flat_weights\S+ )+w")
         yield

@@ -61,4 +61,6 @@ class SizeReader:
         if head in _FOLDS and all(operand.is_integer for operand in operands):
             parts = [self._translate(operand, shape_env) for operand in operands]
             return functools.reduce(functools.partial(_FOLDS[head], self._sizes), parts)
-        return self._sizes.symbol(str(expression), False, None, None, None)
+        # By its hint the core knows that it follows from sizes, and not from data.
+        hint = _bound(expression.xreplace(shape_env.backed_var_to_val))
+        return self._sizes.symbol(str(expression), False, None, None, hint)

@@ -13,13 +13,15 @@ from torch.export.graph_signature import ConstantArgument, InputKind, OutputKind
 from opweave import _core
 from opweave._core import InputRole, Kind, OutputRole
 from opweave._exported.decomposition import decompose
+from opweave._exported.guards import guards
 from opweave._exported.placed import placed_translation
 from opweave._exported.sizes import SizeReader
 from opweave._frontend.captured import Walk
 from opweave._frontend.names import output_names
 from opweave._torch import private
 from opweave._torch.dtypes import element_type
-from opweave._torch.ops import literal, target_name
+from opweave._torch.ops import literal, signatures, target_name
+from opweave.errors import UsageError
 
 if TYPE_CHECKING:
     from opweave._core import Argument
@@ -29,6 +31,7 @@ _WEIGHT_ROLES = {
     InputKind.BUFFER: InputRole.buffer,
     InputKind.CONSTANT_TENSOR: InputRole.constant,
 }
+_COMPARISONS = (operator.lt, operator.le, operator.gt, operator.ge)
 _MUTATIONS = (
     OutputKind.BUFFER_MUTATION,
     OutputKind.PARAMETER_MUTATION,
@@ -41,6 +44,19 @@ def _module_stack(node: fx.Node) -> str:
     return ";".join([f"{key},{path},{kind}" for key, (path, kind) in frames.items()])
 
 
+def _check_unchanged(name: str, tensor: torch.Tensor, recorded: Any) -> None:
+    if not isinstance(recorded, torch.Tensor):
+        return
+    same_sizes = all(
+        a == b for a, b in zip(recorded.shape, tensor.shape, strict=False) if type(a) is int
+    )
+    if (tensor.dtype, tensor.ndim) != (recorded.dtype, recorded.ndim) or not same_sizes:
+        raise UsageError(
+            f"'{name}' was captured as {recorded.dtype} {list(recorded.shape)}, and has since "
+            f"become {tensor.dtype} {list(tensor.shape)}\n  help: export the model again"
+        )
+
+
 class FxWalker:
     def __init__(self, exported: torch.export.ExportedProgram, walk: Walk) -> None:
         self._exported = exported
@@ -48,6 +64,8 @@ class FxWalker:
         self._program = walk.program
         self._sizes = SizeReader(walk.program.sizes, exported.range_constraints)
         self._values: dict[fx.Node, Argument] = {}
+        outputs = exported.graph_signature.output_specs
+        self._assigned = {spec.target for spec in outputs if spec.kind in _MUTATIONS}
         self._ops: dict[Any, None] = {}
 
     def run(self) -> None:
@@ -62,11 +80,12 @@ class FxWalker:
             if described.kind is OutputKind.USER_OUTPUT:
                 self._program.add_output(output, OutputRole.user, next(names))
             elif described.kind in _MUTATIONS:
-                self._program.add_output(output, OutputRole.new_state, described.target or "")
+                self._walk.add_new_state(output, described.target or "")
             else:
                 self._program.add_output(output, OutputRole.unused, "")
         self._add_module_calls()
-        self._program.signatures = [str(private.schema(op)) for op in self._ops]
+        self._program.guards = guards(self._exported)
+        self._program.signatures = signatures(self._ops)
 
     def _add_input(self, node: fx.Node, spec: Any) -> None:
         if isinstance(spec.arg, ConstantArgument):
@@ -76,11 +95,11 @@ class FxWalker:
         variable = self._values[node] = self._define(node.name, node.meta.get("val"))
         if spec.kind is InputKind.USER_INPUT:
             self._program.add_input(variable, InputRole.user, node.name)
-        elif spec.kind in _WEIGHT_ROLES and node.users:
+        elif spec.kind in _WEIGHT_ROLES and (node.users or spec.target in self._assigned):
             stored = self._exported.state_dict
             tensor = (stored if spec.target in stored else self._exported.constants)[spec.target]
-            data = self._walk.weights.data(spec.target, tensor, _WEIGHT_ROLES[spec.kind])
-            self._program.add_input(variable, _WEIGHT_ROLES[spec.kind], spec.target, data)
+            _check_unchanged(spec.target, tensor, node.meta.get("val"))
+            self._walk.add_weight(variable, spec.target, tensor, _WEIGHT_ROLES[spec.kind])
         else:
             self._program.add_input(variable, InputRole.unused, spec.target or node.name)
 
@@ -135,6 +154,8 @@ class FxWalker:
             return self._values[given]
         if isinstance(given, list | tuple):
             return [self._argument(item) for item in given]
+        if isinstance(given, private.OpOverload):
+            self._ops[given] = None
         return literal(given)
 
     def _add_nodes(
@@ -155,11 +176,8 @@ class FxWalker:
     def _attribute(self, module: fx.GraphModule, node: fx.Node, name: str) -> Argument:
         value = operator.attrgetter(str(node.target))(module)
         if isinstance(value, torch.Tensor):
-            variable, data = (
-                self._define(name, value),
-                self._walk.weights.data(name, value, InputRole.constant),
-            )
-            self._program.add_input(variable, InputRole.constant, name, data)
+            variable = self._define(name, value)
+            self._walk.add_weight(variable, name, value, InputRole.constant)
             return variable
         if not isinstance(value, fx.GraphModule):
             return None
@@ -186,6 +204,9 @@ class FxWalker:
         else:
             op = target_name(target)
             arguments = [self._argument(given) for given in (*node.args, *node.kwargs.values())]
+            if target in _COMPARISONS:
+                # PyTorch bounds a size that depends on data by a product that no int64 holds.
+                arguments = [float(x) if type(x) is int and abs(x) >> 63 else x for x in arguments]
             keywords = [""] * len(node.args) + list(node.kwargs)
             if isinstance(target, private.OpOverload):
                 self._ops[target] = None

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import torch
 from torch.export import Dim
 
+from opweave._frontend.names import path_name
 from opweave._frontend.sample import Sample
 from opweave._torch import private
 from opweave._torch.private import pytree
@@ -38,8 +39,22 @@ def default_input_names(signature: inspect.Signature, sample: Sample) -> list[st
     """A name for each leaf, from its parameter and the keys that lead to it."""
     names = [""] * len(sample.leaves)
     for path, leaf in pytree.tree_leaves_with_path(_bind(signature, sample)):
-        names[leaf] = "_".join(str(key).strip(".[]'") for key in path)
+        names[leaf] = path_name(path)
     return names
+
+
+def by_parameter(
+    signature: inspect.Signature, sample: Sample, shapes: Any, input_names: Sequence[str]
+) -> Any:
+    """`shapes` with `forward`'s parameters as its keys, if it has `input_names` as its keys."""
+    if not isinstance(shapes, dict) or not shapes.keys() <= set(input_names):
+        return shapes
+    bound = _bind(signature, sample)
+    if shapes.keys() <= bound.keys():
+        return shapes
+    tensors = (leaf for leaf, value in enumerate(sample.leaves) if torch.is_tensor(value))
+    names = dict(zip(tensors, input_names, strict=False))
+    return private.map_like_dynamic_shapes(lambda _, leaf: shapes.get(names.get(leaf)), bound)
 
 
 def _pair(tree: Any, shapes: Any) -> Iterator[tuple[int, Any]]:

@@ -6,11 +6,11 @@ import abc
 import dataclasses
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import torch
 
 from opweave import _core
+from opweave._frontend.eager import Eager
 from opweave._frontend.sample import Sample
 from opweave._frontend.weights import WeightStore
 from opweave._translations.plugin import PythonPlugin
@@ -26,6 +26,16 @@ class Walk:
     decomposed: set[str]
     program: _core.Program = dataclasses.field(default_factory=_core.Program)
 
+    def add_weight(
+        self, variable: _core.Argument, name: str, tensor: torch.Tensor, role: _core.InputRole
+    ) -> None:
+        data = self.weights.data(name, tensor, role)
+        self.program.add_input(variable, role, self.weights.onnx_name(name), data)
+
+    def add_new_state(self, value: _core.Argument, name: str) -> None:
+        """`value` is what the model assigns to the weight or the input `name`."""
+        self.program.add_output(value, _core.OutputRole.new_state, self.weights.onnx_name(name))
+
 
 @dataclasses.dataclass(frozen=True)
 class Intermediate:
@@ -39,8 +49,11 @@ class CapturedModel(abc.ABC):
 
     example: Sample
     inputs: dict[int, str]
-    eager: Callable[..., Any]
     exported_program: torch.export.ExportedProgram | None = None
+
+    @property
+    @abc.abstractmethod
+    def eager(self) -> Eager: ...
 
     @abc.abstractmethod
     def walk(self, walk: Walk) -> None: ...
@@ -53,19 +66,10 @@ class CapturedModel(abc.ABC):
         """The shapes of the tensor leaves once each free size has been changed."""
 
     def resized(self, sample: Sample, changes: Sequence[Callable[[int], int]]) -> Iterator[Sample]:
-        """The sample at other sizes. Repeating its slices keeps indices and masks valid."""
+        """The sample at other sizes, each of them once."""
         seen = [sample.shapes]
         for change in changes:
-            leaves = list(sample.leaves)
-            for leaf, shape in self.other_shapes(change).items():
-                for axis, size in enumerate(shape):
-                    tensor = leaves[leaf]
-                    if tensor.shape[axis] == 0:
-                        leaves[leaf] = tensor.new_zeros(shape)
-                    elif tensor.shape[axis] != size:
-                        picks = torch.arange(size, device=tensor.device) % tensor.shape[axis]
-                        leaves[leaf] = tensor.index_select(axis, picks)
-            other = Sample(leaves, sample.spec)
+            other = sample.resized(self.other_shapes(change))
             if other.shapes not in seen:
                 seen.append(other.shapes)
                 yield other

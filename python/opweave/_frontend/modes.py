@@ -35,12 +35,12 @@ def _user_name() -> Iterator[None]:
 @contextlib.contextmanager
 def exporting(model: Any, training: bool | None) -> Iterator[None]:
     """What a model sees while it is captured, or run for comparison. None keeps its mode."""
-    with _LOCK, _user_name(), private.in_onnx_export(), mode(model, training):
+    with _LOCK, _user_name(), private.in_onnx_export(), _mode(model, training):
         yield
 
 
 @contextlib.contextmanager
-def mode(model: Any, training: bool | None) -> Iterator[None]:
+def _mode(model: Any, training: bool | None) -> Iterator[None]:
     if training is None or not isinstance(model, torch.nn.Module):
         yield
         return

@@ -1,4 +1,4 @@
-"""The names that the core knows classes and results by."""
+"""The names that the core knows classes, inputs and results by."""
 
 from __future__ import annotations
 
@@ -7,6 +7,11 @@ from opweave._torch.private import pytree
 
 def class_name(kind: type) -> str:
     return f"{kind.__module__}.{kind.__qualname__}"
+
+
+def path_name(path: pytree.KeyPath) -> str:
+    """For a leaf of the arguments, from its parameter and the keys that lead to it."""
+    return "_".join(str(key).strip(".[]'") for key in path)
 
 
 def output_names(spec: pytree.TreeSpec, prefix: str = "") -> list[str]:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from opweave.errors import CaptureError
+import torch
+
+from opweave.errors import CaptureError, UsageError
 
 
 def not_inlined(function: Any) -> CaptureError:
@@ -12,3 +14,16 @@ def not_inlined(function: Any) -> CaptureError:
         f"the autograd function {function.__name__} has no symbolic method\n"
         "  help: give it one, or leave autograd_inlining=True to export its forward"
     )
+
+
+def require_torchscript(task: str, other_way: str) -> None:
+    if not hasattr(torch.jit, "trace"):
+        raise UsageError(
+            f"{task} needs TorchScript, which torch {torch.__version__} no longer has\n"
+            f"  help: {other_way}, or use a torch from 2.13 to 2.15"
+        )
+
+
+def tracing_help() -> str:
+    """The end of a help line, where tracing is a way out."""
+    return ", or trace with dynamo=False" if hasattr(torch.jit, "trace") else ""

@@ -38,6 +38,32 @@ class Sample:
         leaves = [x.detach().clone() if isinstance(x, torch.Tensor) else x for x in self.leaves]
         return Sample(leaves, self.spec)
 
+    def varied(self) -> Sample:
+        """Other floats, none of them 0 for 0. Those from 0 to 1 stay in that range."""
+
+        def vary(leaf: Any) -> Any:
+            if not (isinstance(leaf, torch.Tensor) and leaf.is_floating_point()):
+                return leaf
+            noise = torch.rand(leaf.shape, generator=torch.Generator().manual_seed(0))
+            return ((leaf.detach() + noise.to(leaf.device)) / 2).to(leaf.dtype)
+
+        return Sample(list(map(vary, self.leaves)), self.spec)
+
+    def resized(self, shapes: Mapping[int, Sequence[int]]) -> Sample:
+        """With these shapes for leaves. Repeating their slices keeps indices and masks valid."""
+        leaves = list(self.leaves)
+        for leaf, shape in shapes.items():
+            for axis, size in enumerate(shape):
+                tensor = leaves[leaf]
+                if tensor.shape[axis] == size:
+                    continue
+                if tensor.shape[axis] == 0:
+                    leaves[leaf] = tensor.new_zeros(shape)
+                else:
+                    picks = torch.arange(size, device=tensor.device) % tensor.shape[axis]
+                    leaves[leaf] = tensor.index_select(axis, picks)
+        return Sample(leaves, self.spec)
+
     def with_distinct_tensors(self) -> Sample:
         """PyTorch would record one tensor that is given twice as a single input."""
         seen: set[int] = set()

@@ -1,29 +1,175 @@
-"""Keeps a model as it is while it runs."""
+"""What a model holds in Python, so that what running it changes can be found and undone."""
 
 from __future__ import annotations
 
+import collections
 import contextlib
-from collections.abc import Iterator
+import re
+import sys
+import types
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import torch
 
+from opweave._torch import private
+
+_BOOKKEEPING = frozenset(vars(torch.nn.Module()))
+# Their objects, such as loggers and graphs, are shared with the rest of the process.
+_FOREIGN = sys.stdlib_module_names | {"torch", "numpy", "sympy"}
+_PLAIN = (bool, int, float, str, type(None))
+_ROWS = (list, tuple, collections.deque)
+
+
+class _Slots:
+    """The attributes of an object that has `__slots__`, as a dict."""
+
+    def __init__(self, owner: Any) -> None:
+        self._owner = owner
+
+    def items(self) -> list[tuple[str, Any]]:
+        return [
+            (name, getattr(self._owner, name))
+            for base in type(self._owner).__mro__
+            for name, member in vars(base).items()
+            if isinstance(member, types.MemberDescriptorType) and hasattr(self._owner, name)
+        ]
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        setattr(self._owner, name, value)
+
+    def __delitem__(self, name: str) -> None:
+        delattr(self._owner, name)
+
+
+def _containers(value: Any) -> list[Any]:
+    if isinstance(value, torch.nn.Module):
+        return [*private.registries(value), vars(value)]
+    if isinstance(value, (dict, *_ROWS)):
+        return [value]
+    is_foreign = str(type(value).__module__).partition(".")[0] in _FOREIGN
+    is_foreign = is_foreign and not isinstance(value, types.SimpleNamespace)
+    if is_foreign or isinstance(value, type | types.ModuleType):
+        return []
+    slots = [_Slots(value)] if hasattr(type(value), "__slots__") else []
+    return [vars(value), *slots] if hasattr(value, "__dict__") else slots
+
+
+def _items(container: Any) -> dict[Any, Any]:
+    return dict(enumerate(container) if isinstance(container, _ROWS) else container.items())
+
+
+def _put_back(container: Any, before: dict[Any, Any]) -> None:
+    now = _items(container)
+    changed = [key for key in before if key not in now or now[key] is not before[key]]
+    if not isinstance(container, _ROWS):
+        for key in now.keys() - before.keys():
+            del container[key]
+        for key in changed:
+            container[key] = before[key]
+    elif (changed or len(now) != len(before)) and not isinstance(container, tuple):
+        container.clear()
+        container.extend(before.values())
+
+
+class Snapshot:
+    """`values` has each tensor and plain value that a model leads to, by its dotted path.
+
+    The way may go through modules, lists, tuples, dicts and plain objects.
+    """
+
+    def __init__(self, model: Any) -> None:
+        self.values: dict[str, Any] = {}
+        self._contents: list[tuple[Any, dict[Any, Any]]] = []
+        modules = model.named_modules() if isinstance(model, torch.nn.Module) else ()
+        pending: list[tuple[str, Any]] = list(modules)
+        seen = {id(module) for _, module in pending}
+        for name, owner in pending:
+            for container in _containers(owner):
+                items = _items(container)
+                self._contents.append((container, items))
+                for key, value in items.items():
+                    if key in _BOOKKEEPING and isinstance(owner, torch.nn.Module):
+                        continue
+                    path = (f"{name}." if name else "") + re.sub(r"\W", "_", str(key))
+                    if isinstance(value, (torch.Tensor, *_PLAIN)):
+                        self.values[path] = value
+                    elif id(value) not in seen:
+                        seen.add(id(value))
+                        pending.append((path, value))
+
+    @property
+    def tensors(self) -> dict[str, torch.Tensor]:
+        return {path: x for path, x in self.values.items() if isinstance(x, torch.Tensor)}
+
+    def changes(self, earlier: Snapshot) -> dict[str, Any]:
+        """What has been assigned since. What is gone counts as None."""
+
+        def differ(old: Any, new: Any) -> bool:
+            comparable = isinstance(old, _PLAIN) and isinstance(new, _PLAIN)
+            return old is not new and not (comparable and old == new)
+
+        now = dict.fromkeys(earlier.values) | self.values
+        return {path: new for path, new in now.items() if differ(earlier.values.get(path), new)}
+
+    def restore(self) -> None:
+        """Undoes assignments, but not writes to a tensor's elements."""
+        for container, items in self._contents:
+            _put_back(container, items)
+
+
+def _ordinary(values: Iterable[Any]) -> list[torch.Tensor]:
+    distinct = {id(each): each for each in values}
+    return [
+        each
+        for each in distinct.values()
+        if type(each) in (torch.Tensor, torch.nn.Parameter) and each.layout == torch.strided
+        if not (each.is_meta or each.is_quantized or each.is_nested)
+    ]
+
 
 @contextlib.contextmanager
-def state_kept(model: Any) -> Iterator[None]:
-    """Undoes what running the model does to its buffers."""
-    modules = model.modules() if isinstance(model, torch.nn.Module) else ()
-    saved = [
-        (module, name, buffer, buffer.clone())
-        for module in modules
-        for name, buffer in module.named_buffers(recurse=False)
-    ]
+def on_copies(tensors: Iterable[Any]) -> Iterator[None]:
+    """Gives the tensors other memory for a while. Those that share a storage still do."""
+    copies: dict[int, torch.UntypedStorage] = {}
+    with contextlib.ExitStack() as stack:
+        for tensor in _ordinary(tensors):
+            with torch.inference_mode(tensor.is_inference()):
+                original = tensor.data
+                storage = original.untyped_storage()
+                if private.identity(storage) not in copies:
+                    copies[private.identity(storage)] = storage.clone()
+                place = original.storage_offset(), original.shape, original.stride()
+                stack.callback(setattr, tensor, "data", original)
+                tensor.data = original.data.set_(copies[private.identity(storage)], *place)
+        yield
+
+
+@contextlib.contextmanager
+def assignments_undone(model: Any) -> Iterator[Snapshot]:
+    snapshot = Snapshot(model)
+    try:
+        yield snapshot
+    finally:
+        snapshot.restore()
+
+
+@contextlib.contextmanager
+def _writes_undone(tensors: Iterable[Any]) -> Iterator[None]:
+    storages = [each.untyped_storage() for each in _ordinary(tensors)]
+    views = [torch.empty(0, dtype=torch.uint8, device=each.device).set_(each) for each in storages]
+    copies = [each.clone() for each in views]
     try:
         yield
     finally:
-        for module, name, buffer, copy in saved:
-            if getattr(module, name) is not buffer:
-                setattr(module, name, buffer)
-            if not buffer.is_meta and not torch.equal(buffer, copy):
-                with torch.no_grad():
-                    buffer.copy_(copy)
+        for view, copy in zip(views, copies, strict=True):
+            if not torch.equal(view, copy):
+                view.copy_(copy)
+
+
+@contextlib.contextmanager
+def left_as_it_is(model: Any, others: Iterable[Any] = ()) -> Iterator[None]:
+    """Nothing that runs within reaches the model. `others` are tensors that it does not hold,
+    so they cannot be swapped for copies, but they get their elements back."""
+    with assignments_undone(model) as held, on_copies(held.values.values()), _writes_undone(others):
+        yield

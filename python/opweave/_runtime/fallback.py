@@ -78,7 +78,8 @@ def _describe(name: str, value: Any) -> onnx.ValueInfoProto:
 
 
 class FallbackRunner:
-    def __init__(self, model: onnx.ModelProto) -> None:
+    def __init__(self, model: onnx.ModelProto, *, optimize: bool) -> None:
+        self._optimize = optimize
         self._model = model
         self._constants = {
             tensor.name: from_numpy(onnx.numpy_helper.to_array(tensor))
@@ -135,5 +136,5 @@ class FallbackRunner:
             functions=self._model.functions,
         ).SerializeToString()
         if model not in self._sessions:
-            self._sessions[model] = open_session(model)
+            self._sessions[model] = open_session(model, optimize=self._optimize)
         scope.update(zip(made, run_session(self._sessions[model], feed), strict=True))

@@ -19,38 +19,44 @@ class Runner:
     """Runs a model given by its path or its bytes. Fallback nodes are run by calling torch."""
 
     def __init__(
-        self, model: str | bytes, initializer: Callable[[str | bytes], Any] | None = None
+        self,
+        model: str | bytes,
+        initializer: Callable[[str | bytes], Any] | None = None,
+        *,
+        optimize: bool = True,
     ) -> None:
         if isinstance(model, bytes):
             proto = onnx.load_from_string(model)
         else:
             proto = onnx.load(model, load_external_data=False)
-        stored = {tensor.name for tensor in proto.graph.initializer}
-        self._inputs = [
-            (value.name, torch_dtype(value.type.tensor_type.elem_type))
-            for value in proto.graph.input
-            if value.name not in stored
-        ]
-        self._outputs = [value.name for value in proto.graph.output]
+        self._defaulted = {tensor.name for tensor in proto.graph.initializer}
+        self._dtypes = {
+            v.name: torch_dtype(v.type.tensor_type.elem_type) for v in proto.graph.input
+        }
+        self.input_names = list(self._dtypes)
+        self.output_names = [value.name for value in proto.graph.output]
         self._run: Callable[[dict[str, Any]], list[Any]]
         if initializer is None and any(o.domain == FALLBACK_DOMAIN for o in proto.opset_import):
             if isinstance(model, str):
                 onnx.load_external_data_for_model(proto, os.path.dirname(model))
-            self._run = FallbackRunner(proto).run
+            self._run = FallbackRunner(proto, optimize=optimize).run
         else:
-            session = (initializer or open_session)(model)
+            session = initializer(model) if initializer else open_session(model, optimize=optimize)
             self._run = lambda feed: run_session(session, feed)
 
-    def run(self, given: Sequence[Any], weights: Mapping[str, torch.Tensor]) -> dict[str, Any]:
-        """`weights` supplies, by name, the inputs that follow those given."""
-        rest = [name for name, _ in self._inputs[len(given) :]]
-        if len(given) > len(self._inputs) or not weights.keys() >= set(rest):
-            names = ", ".join(name for name, _ in self._inputs)
+    def run(
+        self, given: Sequence[Any], weights: Mapping[str, Any], state: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        """The inputs that follow those given come from `state`, their default, or `weights`."""
+        required = [name for name in self.input_names if name not in self._defaulted]
+        named = {name: weights[name] for name in required if name in weights}
+        named |= dict(zip(required, given, strict=False)) | dict(state)
+        if len(given) > len(required) or not named.keys() >= set(required):
+            names = ", ".join(required)
             raise TypeError(f"the ONNX model takes ({names}), but there are {len(given)} inputs")
-        values = map(at_boundary, [*given, *(weights[name] for name in rest)])
-        feed = {}
-        for (name, dtype), value in zip(self._inputs, values, strict=True):
+        feed = {name: at_boundary(value) for name, value in named.items()}
+        for name, value in feed.items():
             # A target may have narrowed the model's int64 inputs.
-            narrowed = dtype == torch.int32 and getattr(value, "dtype", None) == torch.int64
-            feed[name] = value.int() if narrowed else value
-        return dict(zip(self._outputs, self._run(feed), strict=True))
+            if self._dtypes[name] == torch.int32 and getattr(value, "dtype", None) == torch.int64:
+                feed[name] = value.int()
+        return dict(zip(self.output_names, self._run(feed), strict=True))

@@ -11,12 +11,13 @@ from opweave._runtime.tensors import from_memory, from_numpy, to_numpy
 from opweave._torch.dtypes import onnx_code, torch_dtype
 
 
-def open_session(model: str | bytes) -> Any:
+def open_session(model: str | bytes, *, optimize: bool) -> Any:
+    """With `optimize`, it is the session that users get by default."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
-    # What is run should be the graph as written, whatever a runtime's optimiser makes of it.
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    if not optimize:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = torch.get_num_threads()
     options.log_severity_level = 4
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])

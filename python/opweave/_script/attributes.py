@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 
-from opweave._core import InputRole, OutputRole
+from opweave._core import InputRole
 from opweave._script.writer import ProgramWriter
 from opweave.errors import warn
 
@@ -68,7 +68,7 @@ class Attributes:
         for path, (cell, module, name) in self._assigned.items():
             if _is_buffer(module, name):
                 value = self._writer.emit("prim::__getitem__", [cell, 0], path)
-                self._writer.program.add_output(value, OutputRole.new_state, path)
+                self._writer.add_new_state(value, path)
             else:
                 warn(f"the model assigns to its attribute '{path}', which is not kept between runs")
 

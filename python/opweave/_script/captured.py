@@ -16,9 +16,9 @@ from opweave import _core
 from opweave._core import InputRole, Kind, OutputRole
 from opweave._frontend.axes import Axes, axis_name
 from opweave._frontend.captured import CapturedModel, Intermediate, Walk
+from opweave._frontend.eager import Eager
 from opweave._frontend.names import class_name, output_names
 from opweave._frontend.sample import Sample
-from opweave._frontend.snapshot import state_kept
 from opweave._script import tracing
 from opweave._script.attributes import ModuleValue
 from opweave._script.walker import ScriptWalker, variable_name
@@ -69,15 +69,19 @@ class _TorchScriptModel(CapturedModel):
     def __init__(
         self,
         model: Any,
-        eager: Callable[..., Any],
+        eager: Eager,
         example: Sample,
         inputs: dict[int, str],
         axes: Axes,
         inline_autograd: bool,
     ) -> None:
-        self.eager, self.example, self.inputs = eager, example, inputs
+        self._eager, self.example, self.inputs = eager, example, inputs
         self._model, self._axes, self._inline_autograd = model, axes, inline_autograd
         self._script = model
+
+    @property
+    def eager(self) -> Eager:
+        return self._eager
 
     def _walker(self, walk: Walk) -> tuple[ScriptWalker, dict[int, Argument]]:
         """Also gives the variables of the inputs, by their leaves."""
@@ -154,7 +158,7 @@ class _TorchScriptModel(CapturedModel):
         owner = (
             [private.compiled(self._script)] if isinstance(self._script, torch.nn.Module) else []
         )
-        with torch.no_grad(), state_kept(self._model), torch.jit.optimized_execution(False):
+        with self._eager.rehearsal(), torch.jit.optimized_execution(False):
             values = function(*owner, *self._script_arguments(sample.cloned()))
         for (variable, node_name), value in zip(names, values, strict=True):
             yield Intermediate(variable, node_name, value)
@@ -241,5 +245,5 @@ class TracedModel(_TorchScriptModel):
             )
             walk.program.add_output(output, OutputRole.user, name)
         for name in record.assigned:
-            walk.program.add_output(next(tensors), OutputRole.new_state, name)
+            walk.add_new_state(next(tensors), name)
         walker.attributes.add_new_state()

@@ -15,7 +15,7 @@ import torch
 from opweave import _core
 from opweave._core import InputRole
 from opweave._frontend.sample import Sample
-from opweave._frontend.snapshot import state_kept
+from opweave._frontend.snapshot import left_as_it_is
 from opweave._script.locations import stack_trace
 from opweave._torch import private
 from opweave._torch.private import pytree
@@ -115,7 +115,7 @@ def trace(model: torch.nn.Module, sample: Sample) -> Trace:
     inputs = (*(leaves[each] for each in positions), *(each.tensor for each in record.weights))
     with (
         warnings.catch_warnings(record=True) as caught,
-        state_kept(model),
+        left_as_it_is(model),
         torch.no_grad(),
         _without_fast_paths(),
         private.traced_scopes(_Scopes(model)),

@@ -42,11 +42,13 @@ class ProgramWriter:
 
     def add_weight(self, name: str, tensor: torch.Tensor, role: InputRole) -> Argument:
         if id(tensor) not in self._weights:
-            data = self._walk.weights.data(name, tensor, role)
             variable = self.add_tensor(name, tensor, tensor.shape)
-            self.program.add_input(variable, role, name, data)
+            self._walk.add_weight(variable, name, tensor, role)
             self._weights[id(tensor)] = variable, tensor
         return self._weights[id(tensor)][0]
+
+    def add_new_state(self, value: Argument, name: str) -> None:
+        self._walk.add_new_state(value, name)
 
     def lift(self, name: str, value: Any, kind: Any = None) -> Argument:
         """A Python value, which may hold variables, as the core sees it. `kind` is its JIT type."""

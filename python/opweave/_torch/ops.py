@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -36,3 +37,15 @@ def literal(value: Any) -> Argument:
     if isinstance(value, private.OperatorBase):
         return target_name(value)
     return None
+
+
+def signatures(ops: Iterable[Any]) -> list[str]:
+    """Of these ops. An extension's op that writes is translated by its pure twin, so that too."""
+    found = []
+    for op in ops:
+        found.append(op)
+        if op.namespace != "aten" and private.schema(op).is_mutable:
+            name = private.schema(op).name.partition("::")[2].removesuffix("_")
+            twins = getattr(getattr(torch.ops, op.namespace), name, None)
+            found += [getattr(twins, each) for each in twins.overloads()] if twins else []
+    return [str(private.schema(op)) for op in dict.fromkeys(found)]

@@ -24,7 +24,9 @@ NAMES = {
     "OpOverload": "torch._ops:OpOverload",
     "OpOverloadPacket": "torch._ops:OpOverloadPacket",
     "OperatorBase": "torch._ops:OperatorBase",
+    "PythonPrinter": "torch.utils._sympy.printers:PythonPrinter",
     "UserError": "torch._dynamo.exc:UserError",
+    "assert_scalar": "torch:ops.aten._assert_scalar.default",
     "check": "torch:_check",
     "create_function_from_graph": "torch._C:_create_function_from_graph",
     "decomposition_table": "torch._decomp:decomposition_table",
@@ -65,6 +67,32 @@ def _setting(module: str, name: str, value: Any) -> contextlib.AbstractContextMa
 
 def in_onnx_export() -> contextlib.AbstractContextManager[None]:
     return _setting("torch.onnx._internal.exporter._flags", "_is_onnx_exporting", True)
+
+
+# Modules and programs
+
+
+def registries(module: torch.nn.Module) -> list[Any]:
+    """The dicts of its own parameters and buffers."""
+    return [module._parameters, module._buffers]
+
+
+@contextlib.contextmanager
+def buffer_assignment_hooks() -> Iterator[list[Any]]:
+    """Gathers the handles of the hooks by which torch.export sees assignments to buffers."""
+    module, name = "torch.export._trace", "register_buffer_assignment_hook"
+    original, handles = _find(f"{module}:{name}"), []
+
+    def register(*args: Any) -> Any:
+        handles.append(original(*args))
+        return handles[-1]
+
+    with _setting(module, name, register):
+        yield handles
+
+
+def guards_code(exported: torch.export.ExportedProgram) -> list[str]:
+    return list(exported._guards_code)
 
 
 # Ops
