@@ -132,6 +132,7 @@ Value fused_attention(const Context& ctx, bool causal) {
   const Value key = ctx.tensor("key");
   AttentionMask mask(given_mask(ctx), causal ? none : whole_causal_mask(ctx), query.dtype());
   mask.gate_blind_queries();
+  if (!given_mask(ctx).is_none() && is_floating(given_mask(ctx).dtype())) mask.lift_lowest_rows();
   const Value bias =
       mask.bias.is_none() ? none : onnx::Expand(mask.bias, {1, 1, query.size(2), key.size(2)});
   Value output = Op("opweave::fused_attention")(checked_query(ctx), key, ctx.tensor("value"), bias,

@@ -1,8 +1,7 @@
 // Attention masks, prepared so that all layers can share the work on them.
 #pragma once
 
-#include <cmath>
-#include <opweave/plugin.hpp>
+#include "numeric.hpp"
 
 namespace opweave {
 
@@ -37,6 +36,14 @@ class AttentionMask {
     if (known_all_false(blind)) return;
     bias = onnx::Where(blind, zero, bias);
     gate = onnx::Where(blind, zero, one);
+  }
+
+  /// ONNX Runtime 1.32 takes a row of the lowest finite number as hidden, where PyTorch lets the
+  /// query see every such key. Half of that number weighs them the same.
+  void lift_lowest_rows() {
+    const double lowest = -numeric::limits(bias.dtype()).largest;
+    const Value faint = onnx::ReduceMax(bias, Ints{bias.rank() - 1}) == lowest;
+    if (!known_all_false(faint)) bias = bias * numeric::choose(faint, 0.5, 1, bias);
   }
 
   /// What to add to the scores, or None.

@@ -287,14 +287,16 @@ OPWEAVE_TRANSLATION(resize_by_area) {
     stays = stays & (each.output == each.input);
   }
   if (stays.is(1)) return x;
+  const Value copied = stays.to(DType::boolean);
   const auto resized = [&](Taps (*taps_of)(const Stretch&, Value)) {
     Value y = x;
     for (const Stretch& each : stretches) {
       // As the kernel's, the scale is a float64. An image that keeps its size is copied.
       const Value scale = each.factor ? Value(*each.factor).to(DType::float64)
                                       : Value(each.output).to(DType::float64) / each.input;
-      y = weighted_sum(y, each.axis,
-                       taps_of(each, aten::where(stays.to(DType::boolean), 1, scale)));
+      Taps taps = taps_of(each, aten::where(copied, 1, scale));
+      taps.read = taps.read & (~copied | (taps.weights > 0));
+      y = weighted_sum(y, each.axis, taps);
     }
     return y;
   };

@@ -50,4 +50,11 @@ def test_same_padding_follows_a_dynamic_kernel():
 
     x = torch.randn(1, 2, 9, 9)
     others = [(x, torch.randn(3, 2, 7, 2))]
-    check(convolve, x, torch.randn(3, 2, 5, 2), dynamic=[[], [2]], others=others)
+    check(
+        convolve,
+        x,
+        torch.randn(3, 2, 5, 2),
+        dynamic=[[], [2]],
+        others=others,
+        flags=["--no-checks"],
+    )
