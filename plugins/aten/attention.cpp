@@ -76,10 +76,12 @@ class Attention {
   Value softmax_with_sink() {
     const Axis last = scores_.rank() - 1;
     const double lowest = -numeric::limits(scores_.dtype()).largest;
-    const Value padded = aten::constant_pad_nd(scores_, {0, 1}, lowest);
+    const Value sink =
+        numeric::filled(joined(first_sizes(scores_, last), {1}), lowest, scores_.dtype());
+    const Value padded = onnx::Concat({scores_, sink}, "axis"_a = last);
     const Value parts = onnx::Split.outputs(2)(onnx::Softmax(padded, "axis"_a = -1),
                                                Shape{scores_.size(last), 1}, "axis"_a = last);
-    kept_ = onnx::Max(1 - parts[1], 0.5);
+    kept_ = onnx::Clip(1 - parts[1], 0.5);
     return parts[0];
   }
 

@@ -90,7 +90,7 @@ def test_a_mask_may_hide_every_key_where_values_are_finite(form):
         return attend(query, key, key, allowed), attend(key, key, key, key[..., :5].relu().log())
 
     proto = check(attention, *sample(2, 3, 5), flags=[*FORMS[form], "--assume-finite"])
-    assert not {"If", "Pad", "IsNaN"} & set(op_types(proto))
+    assert not {"If", "Split", "IsNaN"} & set(op_types(proto))
 
 
 @pytest.mark.parametrize("runtime", ["openvino", "reference"])
