@@ -201,7 +201,7 @@ Taps filter_taps(const Stretch& stretch, const Filter& filter, DType dtype) {
 
 /// Each pixel counts by how much of it the output pixel covers, unless that is a mere sliver.
 Taps covered_taps(const Stretch& stretch, Value scale) {
-  const Value step = 1 / scale;
+  const Value step = aten::reciprocal(scale);
   const Value begin = with_trailing_axes(aten::arange(stretch.output), 1) * step;
   const Value end = aten::clamp_max(begin + step, stretch.input);
   const Size reach = Op("operator::ceil")(stretch.step()).to_size();
@@ -215,7 +215,8 @@ Taps covered_taps(const Stretch& stretch, Value scale) {
 /// The pixel under the start of the output pixel, and the next by how far that reaches into it.
 Taps straddled_taps(const Stretch& stretch, Value scale) {
   const Value number = with_trailing_axes(aten::arange(stretch.output), 1).to(DType::float64);
-  const Value first = aten::floor(number * (1 / scale));
+  // ONNX Runtime would turn a product with `1 / scale` into a quotient, which rounds otherwise.
+  const Value first = aten::floor(number * aten::reciprocal(scale));
   const Value beyond = (number + 1 - (first + 1) * scale).to(DType::float32);
   const Value taps = first.to(DType::int64) + aten::arange(2);
   const Value share =

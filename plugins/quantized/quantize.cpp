@@ -153,7 +153,9 @@ class Quantizer {
 
   Value levels() const {
     const Value x = is_half(x_.dtype()) ? x_.to(DType::float32) : x_;
-    const Value scaled = x * (1.0 / spread(scale_));
+    // ONNX Runtime would turn a product with `1 / scale` into a quotient, which rounds otherwise.
+    const Value scale = spread(scale_);
+    const Value scaled = x * (scale.is_tensor() ? aten::reciprocal(scale) : 1.0 / scale);
     if (is_floating(zero_.dtype())) return aten::round(scaled + spread(zero_));
     return aten::round(scaled) + spread(zero_);
   }
