@@ -7,6 +7,7 @@ import types
 import opweave
 import pytest
 import torch
+from kit import Fn
 from opweave import export
 from torch import nn
 
@@ -106,6 +107,13 @@ def test_tensors_in_containers():
     model = module(forward, cell=nn.LSTMCell(4, 4), **parts)
     check_steps(model, ["line.0", "line.1", "pair.0", "pair.1", "sums.all"])
     assert all(getattr(model, name) is part for name, part in parts.items())
+
+
+def test_a_module_behind_a_function():
+    inner = module(difference, previous=nn.Buffer(torch.ones(4)))
+    program = export(Fn(lambda x: inner(x)).eval(), X, verify=True)
+    assert state_names(program) == ["function.inner.previous"]
+    assert torch.equal(inner.previous, torch.ones(4))
 
 
 def test_a_buffer_that_is_also_reached_through_a_plain_object():

@@ -1,5 +1,7 @@
 """opweave.verify, its command, and opweave.testing."""
 
+import functools
+
 import onnxruntime
 import opweave
 import pytest
@@ -83,11 +85,11 @@ def test_the_optimised_session_is_judged_too(monkeypatch):
     assert opened == ["ORT_DISABLE_ALL", "ORT_ENABLE_ALL"]
 
 
-@pytest.mark.parametrize("way", ["module", "closure", "program"])
+@pytest.mark.parametrize("way", ["module", "hidden", "program"])
 def test_parameters_are_left_alone(way):
     layer, ids = torch.nn.Embedding(9, 4, max_norm=0.5).eval(), torch.tensor([1, 2, 3])
     before, address = layer.weight.clone(), layer.weight.data_ptr()
-    model = Fn(lambda ids: layer(ids)).eval() if way == "closure" else layer
+    model = Fn(functools.partial(layer)).eval() if way == "hidden" else layer
     opweave.export(
         torch.export.export(model, (ids,)) if way == "program" else model, ids, verify=True
     )

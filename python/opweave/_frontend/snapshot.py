@@ -42,11 +42,27 @@ class _Slots:
         delattr(self._owner, name)
 
 
+def _modules_behind(function: types.FunctionType | types.MethodType) -> dict[str, Any]:
+    """A closure's other variables are not the model's, and are left alone."""
+    if isinstance(function, types.MethodType):
+        found = {"self": function.__self__}
+    else:
+        found = {}
+        for name, cell in zip(
+            function.__code__.co_freevars, function.__closure__ or (), strict=True
+        ):
+            with contextlib.suppress(ValueError):  # not assigned yet
+                found[name] = cell.cell_contents
+    return {name: each for name, each in found.items() if isinstance(each, torch.nn.Module)}
+
+
 def _containers(value: Any) -> list[Any]:
     if isinstance(value, torch.nn.Module):
         return [*private.registries(value), vars(value)]
     if isinstance(value, (dict, *_ROWS)):
         return [value]
+    if isinstance(value, types.FunctionType | types.MethodType):
+        return [_modules_behind(value)]
     is_foreign = str(type(value).__module__).partition(".")[0] in _FOREIGN
     is_foreign = is_foreign and not isinstance(value, types.SimpleNamespace)
     if is_foreign or isinstance(value, type | types.ModuleType):
@@ -75,7 +91,8 @@ def _put_back(container: Any, before: dict[Any, Any]) -> None:
 class Snapshot:
     """`values` has each tensor and plain value that a model leads to, by its dotted path.
 
-    The way may go through modules, lists, tuples, dicts and plain objects.
+    The way may go through modules, lists, tuples, dicts and plain objects, and through functions
+    to the modules that they are bound to.
     """
 
     def __init__(self, model: Any) -> None:
