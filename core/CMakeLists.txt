@@ -43,6 +43,6 @@ set_source_files_properties(tensor/elements.cpp tensor/strided_copy.cpp
 
 if(command_sources)
   add_executable(opweave ${command_sources})
-  target_link_libraries(opweave PRIVATE opweave_core CLI11::CLI11 mimalloc)
+  target_link_libraries(opweave PRIVATE opweave_core Boost::headers CLI11::CLI11 mimalloc)
   install(TARGETS opweave RUNTIME DESTINATION bin)
 endif()

@@ -12,6 +12,7 @@
 #include "core/interpret/boundary.hpp"
 #include "core/optimize/passes.hpp"
 #include "core/read/archive.hpp"
+#include "core/registry/recorded_calls.hpp"
 
 namespace opweave::core {
 namespace {
@@ -151,7 +152,9 @@ ConvertedArchive convert_archive(const std::filesystem::path& path, const std::s
   auto loading =
       std::async(std::launch::async, [&] { return std::make_unique<Registry>(options); });
   ConvertedArchive result{.program = read_archive(path, model)};
-  result.conversion = convert_with(*loading.get(), result.program, options);
+  const std::unique_ptr<Registry> registry = loading.get();
+  check_recorded_calls(result.program, *registry);
+  result.conversion = convert_with(*registry, result.program, options);
   return result;
 }
 

@@ -1,13 +1,10 @@
 // From a Torch graph to an ONNX graph.
 #pragma once
 
-#include <opweave/plugin.h>
-
-#include <filesystem>
-
 #include "core/diagnostics/report.hpp"
 #include "core/graph/model.hpp"
 #include "core/graph/program.hpp"
+#include "core/registry/plugin_options.hpp"
 
 namespace opweave::core {
 
@@ -18,25 +15,7 @@ struct AxisName {
   std::string name;
 };
 
-/// A plugin that lives in the calling process, not in a folder. It counts as asked for.
-struct MemoryPlugin {
-  /// The text of its plugin.yaml.
-  std::string manifest;
-  /// Stands in for a library's `opweave_plugin.load`.
-  std::function<void(const opweave_host*, opweave_registrar*)> load;
-};
-
-struct Options {
-  /// The installation: the folder that holds `share/opweave`.
-  std::filesystem::path prefix;
-  /// Folders of plugins to search after the installation's own.
-  std::vector<std::filesystem::path> plugin_folders;
-  /// Names or folders.
-  std::vector<std::string> plugins;
-  std::vector<MemoryPlugin> memory_plugins;
-  std::string target;
-  /// Empty, or "aten".
-  std::string fallback;
+struct Options : PluginOptions {
   std::optional<int> opset;
   /// Overrides the versions that plugins give their domains.
   std::map<std::string, int> domain_versions;

@@ -5,10 +5,12 @@ import html.parser
 import json
 from pathlib import Path
 
+import onnx
 import pytest
 import torch
 from acme_ops import X, halve
 from kit import Fn, assert_matches, convert, dims, op_types, opweave, refusal, run, save
+from opweave import export
 from torch import nn
 
 
@@ -54,6 +56,40 @@ def test_the_lowest_ir_version_that_fits(opset, ir_version):
     save(torch.relu, X)
     model = convert("--opset", opset)
     assert (model.ir_version, model.opset_import[0].version) == (ir_version, opset)
+
+
+def test_the_summary_counts_checks_and_state():
+    class Counter(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("total", torch.zeros(4))
+
+        def forward(self, x):
+            return self.total.add_(x.sum(0)) * (2 if x.shape[0] > 16 else 3)
+
+    save(Counter(), X, dynamic=[[0]])
+    said = opweave("convert", "m.pt2", "--name-axis", "x:0=rows")
+    assert "the model stops unless rows <= 16" in said and "'total' is state" in said
+    assert "; 1 assumption; 1 state tensor (see the warnings)" in said
+
+
+def test_numbers_are_decimal():
+    save(torch.relu, X, dynamic=[[0]])
+    model = convert("--opset", "017", "--name-axis", "00:00=n", "--fix-axis", "n=010")
+    assert (model.opset_import[0].version, dims(model.graph.input[0])) == (17, [10, 4])
+    for number in ("0x11", "17.0", "", str(2**32 + 17)):
+        assert "--opset" in refusal("--opset", number, status=2)
+
+
+def test_local_functions_have_distinct_names():
+    first, second = type("Block", (Fn,), {}), type("Block_1", (Fn,), {})
+    for kinds in ((first, first, second), (second, first, first)):
+        net = nn.Sequential(
+            *(kind(f) for kind, f in zip(kinds, (torch.sin, torch.cos, torch.exp), strict=True))
+        )
+        export(net.eval(), (X,), "m.onnx", export_modules_as_functions={first, second})
+        assert len(set(names(onnx.load("m.onnx").functions))) == 3
+        assert_matches(net, X)
 
 
 def test_outputs_take_the_names_of_keys_and_fields():
@@ -155,6 +191,28 @@ def test_sarif_and_json_reports():
         ("acme::halve", "fell back"),
         ("aten::relu", "translated"),
     ]
+
+
+def test_sarif_has_what_code_scanning_requires():
+    for model in (torch.relu, lambda x: x):
+        save(model, X, dynamic=[[0]])
+        refusal("--target", "rknn", "--report", "r.sarif")
+        (found,) = json.loads(Path("r.sarif").read_text())["runs"]
+        assert found["results"]
+        for result in found["results"]:
+            (location,) = result["locations"]
+            assert location["physicalLocation"]["artifactLocation"]["uri"].endswith(("py", "pt2"))
+        for rule in found["tool"]["driver"]["rules"]:
+            assert all(rule[key]["text"] for key in ("shortDescription", "fullDescription", "help"))
+
+
+@pytest.mark.parametrize("name", ["a,b", "a;b", "a,b,c;d"])
+def test_a_module_name_with_separators_is_reported_whole(name):
+    net = nn.Sequential()
+    net.add_module(name, nn.Sequential(nn.ReLU()))
+    save(net, X)
+    convert("--report", "r.json")
+    assert json.loads(Path("r.json").read_text())["ops"][0]["module"] == name + ".0"
 
 
 def test_names_stay_text_in_the_page():

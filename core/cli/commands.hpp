@@ -1,7 +1,10 @@
 // The subcommands. Each returns the exit status, or throws Error for status 2.
 #pragma once
 
+#include <fmt/format.h>
+
 #include "core/convert.hpp"
+#include "core/text/strings.hpp"
 #include "core/write/writer.hpp"
 
 namespace opweave::cli {
@@ -19,6 +22,11 @@ struct ConvertRequest {
   core::Options options;
   core::ExternalData external_data = core::ExternalData::automatic;
 };
+
+/// Names from a model or a plugin cannot steer the terminal through this.
+inline void say(std::FILE* stream, const std::string& text) {
+  fmt::print(stream, "{}", core::printable(text));
+}
 
 int convert(ConvertRequest request);
 int list_ops(const core::Options& options, const std::string& pattern, bool as_json);

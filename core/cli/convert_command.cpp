@@ -1,16 +1,18 @@
 // `convert`, `check` and `explain`.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <unistd.h>
 
 #include <algorithm>
+#include <boost/scope/scope_exit.hpp>
 #include <chrono>
-#include <csignal>
+#include <set>
 
 #include "core/cli/commands.hpp"
 #include "core/convert_archive.hpp"
 #include "core/diagnostics/error.hpp"
 #include "core/diagnostics/report_files.hpp"
+#include "core/system/files.hpp"
+#include "core/system/process.hpp"
 #include "core/text/strings.hpp"
 
 namespace opweave::cli {
@@ -19,8 +21,6 @@ namespace {
 namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
 using core::Step;
-
-volatile std::sig_atomic_t caught_signal = 0;
 
 double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
@@ -36,10 +36,6 @@ std::string format_bytes(uint64_t bytes) {
   return size < 1e9 ? fmt::format("{:.1f} MB", size / 1e6) : fmt::format("{:.2f} GB", size / 1e9);
 }
 
-void say(std::FILE* stream, const std::string& text) {
-  fmt::print(stream, "{}", core::printable(text));
-}
-
 void check_destinations(const ConvertRequest& request) {
   std::vector<fs::path> written = {request.report};
   if (request.mode == ConvertRequest::Mode::convert)
@@ -51,42 +47,27 @@ void check_destinations(const ConvertRequest& request) {
     }
   }
   if (request.report.empty()) return;
-  if (fs::weakly_canonical(request.report) == fs::weakly_canonical(request.output))
+  if (!core::is_stream(request.output) &&
+      fs::weakly_canonical(request.report) == fs::weakly_canonical(request.output))
     throw core::Error("the report and the model have one name");
   core::format_report({}, request.report.extension().string());
 }
 
-/// While it lives, SIGINT and SIGTERM wait until the writer has cleaned up.
-class SignalDeferral {
- public:
-  SignalDeferral() {
-    for (const int signal : {SIGINT, SIGTERM})
-      std::signal(signal, [](int caught) { caught_signal = caught; });
-  }
-  SignalDeferral(const SignalDeferral&) = delete;
-  SignalDeferral& operator=(const SignalDeferral&) = delete;
-  ~SignalDeferral() {
-    for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, SIG_DFL);
-    if (caught_signal != 0) std::raise(caught_signal);
-  }
-};
-
 core::Written write(const core::Model& model, const ConvertRequest& request) {
   constexpr int width = 30;
-  const SignalDeferral deferral;
+  // A stream leaves nothing to clean up, and may keep the writer waiting for ever.
+  std::optional<core::SignalDeferral> deferral;
+  if (!core::is_stream(request.output)) deferral.emplace();
   const Clock::time_point start = Clock::now();
-  const bool is_terminal = isatty(STDERR_FILENO) != 0;
+  const bool is_terminal = core::is_terminal(stderr);
   const auto progress = [&](uint64_t written, uint64_t total) {
-    if (caught_signal != 0) throw core::Error("interrupted");
+    if (core::SignalDeferral::has_caught()) throw core::Error("interrupted");
     if (!is_terminal || seconds_since(start) < 0.25) return;
     const auto filled = written * width / std::max<uint64_t>(total, 1);
     fmt::print(stderr, "\r[{:#<{}}{:<{}}] {} of {}\x1b[K", "", filled, "", width - filled,
                format_bytes(written), format_bytes(total));
   };
-  const auto clear_line = [](const bool* is_shown) {
-    if (*is_shown) std::fputs("\r\x1b[K", stderr);
-  };
-  const std::unique_ptr<const bool, decltype(clear_line)> line(&is_terminal, clear_line);
+  const boost::scope::scope_exit clear_line([] { std::fputs("\r\x1b[K", stderr); }, is_terminal);
   return core::write_model(model, request.output, {request.external_data, progress});
 }
 
@@ -121,11 +102,30 @@ std::string fallback_summary(const core::Report& report) {
   return parts.empty() ? "" : fmt::format("; fell back to ATen: {}", fmt::join(parts, ", "));
 }
 
+/// The warnings above it spell out each one.
+std::string caveat_summary(const core::Report& report) {
+  std::string text;
+  for (const auto& [code, noun] :
+       {std::pair{"assumption", "assumption"}, {"kept-state", "state tensor"}}) {
+    std::set<std::string> messages;
+    for (const core::Diagnostic& each : report.diagnostics) {
+      if (each.code == code) messages.insert(each.message);
+    }
+    if (!messages.empty()) text += "; " + counted(messages.size(), noun);
+  }
+  return text.empty() ? text : text + " (see the warnings)";
+}
+
 }  // namespace
 
 int convert(ConvertRequest request) {
   const Clock::time_point start = Clock::now();
   if (request.output.empty()) request.output = fs::path(request.archive).replace_extension(".onnx");
+  if (request.output == "-") request.output = "/dev/stdout";
+  const bool takes_stdout =
+      request.mode == ConvertRequest::Mode::convert && core::is_standard_output(request.output);
+  if (takes_stdout && core::is_terminal(stdout))
+    throw core::Error("a model is not written to a terminal", "pipe or redirect the output");
   check_destinations(request);
   // Static, so that it is never freed; see `main`.
   static const core::ConvertedArchive converted =
@@ -136,7 +136,7 @@ int convert(ConvertRequest request) {
   say(stderr, report.format_diagnostics());
   if (!request.report.empty())
     core::write_text_file(request.report,
-                          core::format_report(report, request.report.extension().string()));
+                          core::format_report(report, request.report.extension(), request.archive));
   if (report.has_errors()) {
     const auto errors = std::ranges::count(report.diagnostics, core::Diagnostic::Severity::error,
                                            &core::Diagnostic::severity);
@@ -150,12 +150,13 @@ int convert(ConvertRequest request) {
                                     model.opset, counted(nodes, "node"));
   if (request.mode == ConvertRequest::Mode::convert) {
     const core::Written written = write(model, request);
-    summary =
-        fmt::format("wrote {}{}: opset {}, {}, {}, in {:.2f} s", request.output.string(),
-                    written.has_external_data ? " and its .data" : "", model.opset,
-                    counted(nodes, "node"), format_bytes(written.bytes), seconds_since(start));
+    summary = fmt::format(
+        "wrote {}{}: opset {}, {}, {}, in {:.2f} s", request.output.string(),
+        written.data_path.empty() ? "" : " and " + written.data_path.filename().string(),
+        model.opset, counted(nodes, "node"), format_bytes(written.bytes), seconds_since(start));
   }
-  say(stdout, summary + fallback_summary(report) + "\n");
+  say(takes_stdout ? stderr : stdout,
+      summary + caveat_summary(report) + fallback_summary(report) + "\n");
   return done;
 }
 

@@ -2,11 +2,11 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
-#include <csignal>
 
 #include "core/cli/commands.hpp"
 #include "core/diagnostics/error.hpp"
 #include "core/registry/scanner.hpp"
+#include "core/system/process.hpp"
 #include "core/text/strings.hpp"
 
 namespace opweave::cli {
@@ -49,7 +49,13 @@ void add_list(CLI::App& command, const char* flag, const char* form, const char*
 }
 
 void add_plugin_options(CLI::App& command, core::Options& options) {
-  command.add_option("--opset", options.opset, "The ONNX opset, from 7 to 26")->type_name("N");
+  // CLI11 would read "017" as an octal number.
+  const auto to_decimal = [](const std::string& given) {
+    return std::to_string(whole_number(given, "--opset " + given, "--opset N"));
+  };
+  command.add_option("--opset", options.opset, "The ONNX opset, from 7 to 26")
+      ->type_name("N")
+      ->transform(to_decimal);
   add_list(command, "--plugin", "NAME|DIR", "Turn a plugin on; may be repeated",
            [&](const std::string& name) { options.plugins.push_back(name); });
   command.add_option("--target", options.target, "Fit the model to a runtime or to hardware")
@@ -67,7 +73,9 @@ void add_convert_options(CLI::App& command, ConvertRequest& request) {
   command.add_option("archive", request.archive, "What torch.export.save wrote")
       ->required()
       ->type_name("MODEL.pt2");
-  command.add_option("-o,--output", request.output, "Default: the archive's name, ending in .onnx")
+  command
+      .add_option("-o,--output", request.output,
+                  "Default: the archive's name, ending in .onnx; - is standard output")
       ->type_name("OUT.onnx");
   add_plugin_options(command, options);
   command
@@ -113,7 +121,7 @@ void add_convert_options(CLI::App& command, ConvertRequest& request) {
 int run(int argc, char** argv) {
   ConvertRequest request;
   core::Options& options = request.options;
-  options.prefix = std::filesystem::canonical("/proc/self/exe").parent_path().parent_path();
+  options.prefix = core::program_path().parent_path().parent_path();
   std::string pattern;
   std::filesystem::path folder;
   bool as_json = false;
@@ -149,16 +157,15 @@ int run(int argc, char** argv) {
   plugin->add_subcommand("list", "List the plugins that are found")->callback([&] {
     status = list_plugins(options);
   });
-  CLI::App* fresh = plugin->add_subcommand("new", "Make a working plugin to start from");
-  fresh->callback([&] { status = new_plugin(options, folder); })
-      ->add_option("folder", folder)
-      ->required()
-      ->type_name("DIR");
-  CLI::App* check = plugin->add_subcommand("check", "Check a plugin's manifest and library");
-  check->callback([&] { status = check_plugin(options, folder); })
-      ->add_option("folder", folder)
-      ->required()
-      ->type_name("DIR");
+  const auto add_on_folder = [&](const char* name, const char* about, auto command) {
+    plugin->add_subcommand(name, about)
+        ->callback([&, command] { status = command(options, folder); })
+        ->add_option("folder", folder)
+        ->required()
+        ->type_name("DIR");
+  };
+  add_on_folder("new", "Make a working plugin to start from", new_plugin);
+  add_on_folder("check", "Check a plugin's manifest and library", check_plugin);
 
   try {
     app.parse(argc, argv);
@@ -172,8 +179,7 @@ int run(int argc, char** argv) {
 }  // namespace opweave::cli
 
 int main(int argc, char** argv) {
-  // Passing a file size limit is then a failed write like any other.
-  std::signal(SIGXFSZ, SIG_IGN);
+  opweave::core::survive_file_size_limit();
   int status = opweave::cli::faulty;
   try {
     status = opweave::cli::run(argc, argv);
@@ -182,7 +188,10 @@ int main(int argc, char** argv) {
   } catch (const std::exception& error) {
     std::fprintf(stderr, "error: %s\n", opweave::core::printable(error.what()).c_str());
   }
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+    std::perror("error: cannot write to standard output");
+    status = opweave::cli::faulty;
+  }
   // Freeing the graphs piece by piece would only take time.
-  std::fflush(nullptr);
   std::_Exit(status);
 }

@@ -2,10 +2,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
+#include <boost/algorithm/string.hpp>
+#include <boost/json/serialize.hpp>
+#include <boost/json/value.hpp>
 
 #include "core/cli/commands.hpp"
-#include "core/diagnostics/json_text.hpp"
 #include "core/registry/registry.hpp"
 #include "core/text/strings.hpp"
 
@@ -16,20 +17,7 @@ namespace fs = std::filesystem;
 using core::Registry;
 
 void print_warnings(const Registry& registry) {
-  for (const std::string& warning : registry.warnings())
-    fmt::print(stderr, "warning: {}\n", core::printable(warning));
-}
-
-std::string lower_case(std::string text) {
-  std::ranges::transform(text, text.begin(),
-                         [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
-  return text;
-}
-
-std::string replace_all(std::string text, std::string_view from, std::string_view to) {
-  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size()))
-    text.replace(at, from.size(), to);
-  return text;
+  for (const std::string& warning : registry.warnings()) say(stderr, "warning: " + warning + "\n");
 }
 
 }  // namespace
@@ -39,16 +27,16 @@ int list_ops(const core::Options& options, const std::string& pattern, bool as_j
   const int opset =
       options.opset.value_or(registry.target().opset.value_or(registry.defaults().opset));
   const std::string wanted =
-      lower_case(pattern.find('*') == std::string::npos ? "*" + pattern + "*" : pattern);
+      boost::to_lower_copy(pattern.find('*') == std::string::npos ? "*" + pattern + "*" : pattern);
   std::set<std::string> names;
   for (const Registry::Entry& entry : registry.read_all()) {
     if (!entry.is_usable()) continue;
     for (const core::Row& row : entry.plugin->manifest().ops)
       names.insert(row.ops.begin(), row.ops.end());
   }
-  core::JsonText::Array listed;
+  boost::json::array listed;
   for (const std::string& name : names) {
-    const std::string lowered = lower_case(name);
+    const std::string lowered = boost::to_lower_copy(name);
     if (!core::matches_glob(wanted, lowered) && !core::matches_glob("*::" + wanted, lowered))
       continue;
     // Rewrites of ONNX's own ops are listed only when they are asked for.
@@ -59,11 +47,11 @@ int list_ops(const core::Options& options, const std::string& pattern, bool as_j
         plugins.push_back(row->plugin->name());
     }
     if (plugins.empty()) continue;
-    listed.push_back(core::JsonText::Object{
-        {"op", name}, {"plugins", core::JsonText::Array(plugins.begin(), plugins.end())}});
+    listed.push_back(boost::json::object{
+        {"op", name}, {"plugins", boost::json::array(plugins.begin(), plugins.end())}});
     if (!as_json) fmt::print("{:<56} {}\n", core::printable(name), fmt::join(plugins, ", "));
   }
-  if (as_json) fmt::print("{}\n", core::JsonText(listed).dump());
+  if (as_json) fmt::print("{}\n", boost::json::serialize(listed));
   print_warnings(registry);
   return done;
 }
@@ -75,9 +63,8 @@ int list_plugins(const core::Options& options) {
     const char* role = manifest.target ? "target" : "found";
     if (entry.is_on()) role = "default";
     if (entry.standing == Registry::Standing::broken) role = "faulty";
-    fmt::print("{}", core::printable(fmt::format("{:<16} {:<8} {:<8} {}\n{:<34} {}\n",
-                                                 manifest.name, manifest.version, role,
-                                                 manifest.description, "", entry.folder.string())));
+    say(stdout, fmt::format("{:<16} {:<8} {:<8} {}\n{:<34} {}\n", manifest.name, manifest.version,
+                            role, manifest.description, "", entry.folder.string()));
   }
   print_warnings(registry);
   return done;
@@ -91,10 +78,9 @@ int check_plugin(const core::Options& options, const fs::path& folder) {
   core::Plugin plugin(root);
   plugin.read_all();
   core::check_plugin(plugin, registry, true);
-  for (const core::Problem& problem : plugin.problems()) {
-    fmt::print(stderr, "{}\n",
-               core::printable(fmt::format(
-                   "{}: error: {}", (root / problem.place.format()).string(), problem.message)));
+  for (const core::ManifestProblem& problem : plugin.problems()) {
+    say(stderr,
+        fmt::format("{}: error: {}\n", (root / problem.place.format()).string(), problem.message));
   }
   if (!plugin.problems().empty()) return faulty;
   const core::Manifest& manifest = plugin.manifest();
@@ -106,7 +92,7 @@ int check_plugin(const core::Options& options, const fs::path& folder) {
 
 int new_plugin(const core::Options& options, const fs::path& folder) {
   constexpr std::string_view placeholder = "my_plugin";
-  const std::string name = lower_case(replace_all(
+  const std::string name = boost::to_lower_copy(boost::replace_all_copy(
       fs::weakly_canonical(fs::absolute(folder) / "x").parent_path().filename().string(), "-",
       "_"));
   const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
@@ -126,9 +112,11 @@ int new_plugin(const core::Options& options, const fs::path& folder) {
   for (const fs::directory_entry& item : fs::recursive_directory_iterator(source)) {
     if (!item.is_regular_file() || item.path().parent_path().filename() == "__pycache__") continue;
     const fs::path path =
-        folder / replace_all(item.path().lexically_relative(source).string(), placeholder, name);
+        folder /
+        boost::replace_all_copy(item.path().lexically_relative(source).string(), placeholder, name);
     fs::create_directories(path.parent_path());
-    core::write_text_file(path, replace_all(core::read_text_file(item.path()), placeholder, name));
+    core::write_text_file(
+        path, boost::replace_all_copy(core::read_text_file(item.path()), placeholder, name));
   }
   fmt::print("made plugin '{}' in {}; its README.md says how to build, test and install it\n", name,
              core::printable(folder.string()));

@@ -51,11 +51,34 @@ std::optional<SourceLine> find_source_line(std::string_view stack_trace) {
 
 std::vector<ModuleFrame> parse_module_stack(std::string_view module_stack) {
   std::vector<ModuleFrame> frames;
-  for (const std::string_view item : split(module_stack, ';')) {
-    const std::vector<std::string_view> fields = split(item, ',');
+  // torch escapes nothing, so a module's name may hold both separators. An item ends in a class,
+  // which has a dot; and its key is a number, or else repeats its path with all its commas.
+  size_t start = 0;
+  std::vector<size_t> commas;
+  bool has_dot = false;
+  for (size_t at = 0; at <= module_stack.size(); ++at) {
+    const bool is_end = at == module_stack.size();
+    const char letter = is_end ? ';' : module_stack[at];
+    if (letter == ',') commas.push_back(at);
+    has_dot = letter == '.' || (has_dot && letter != ',');
+    if (letter != ';' || commas.size() < 2 || !(has_dot || is_end)) continue;
+    const auto text = [&](size_t from, size_t to) { return module_stack.substr(from, to - from); };
+    size_t middle = commas[(commas.size() - 1) / 2];
+    const std::string_view key = text(start, middle);
+    const std::string_view path = text(middle + 1, commas.back());
+    const bool is_number = std::isdigit(static_cast<unsigned char>(module_stack[start])) != 0;
+    if (is_number || !(key.ends_with(path) || key.substr(0, key.rfind('@')).ends_with(path))) {
+      if (!is_number && !is_end && module_stack.find(';', start) < at) continue;
+      middle = commas[0];
+    }
     // torch gives the nodes that it adds itself a module that does not exist.
-    if (fields.size() < 3 || fields[0].starts_with("_empty_nn_module_stack")) continue;
-    frames.push_back({std::string(fields[0]), std::string(fields[1]), std::string(fields.back())});
+    if (!text(start, at).starts_with("_empty_nn_module_stack")) {
+      frames.push_back({std::string(text(start, middle)),
+                        std::string(text(middle + 1, commas.back())),
+                        std::string(text(commas.back() + 1, at))});
+    }
+    start = at + 1;
+    commas.clear();
   }
   return frames;
 }

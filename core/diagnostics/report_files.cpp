@@ -2,17 +2,18 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/replace.hpp>
+// Boost.JSON is compiled in here, which saves every start from loading two more libraries.
+#include <boost/json/src.hpp>
 #include <set>
 
 #include "core/diagnostics/error.hpp"
-#include "core/diagnostics/json_text.hpp"
 
 namespace opweave::core {
 namespace {
 
-using Object = JsonText::Object;
-using Array = JsonText::Array;
+namespace json = boost::json;
 
 std::string file_uri(const std::string& path) {
   std::string uri = path.starts_with('/') ? "file://" : "";
@@ -25,21 +26,37 @@ std::string file_uri(const std::string& path) {
   return uri;
 }
 
-JsonText sarif_result(const Report& report, const Diagnostic& diagnostic) {
+/// Code scanning needs a location for each result. What concerns the whole model, or an op without
+/// a line, is put at the model's first line; failing that, on its file.
+SourceLine location_of(const Report& report, const Diagnostic& diagnostic,
+                       const std::string& file) {
+  std::optional<SourceLine> source;
+  if (diagnostic.step) source = find_source_line(report.steps[*diagnostic.step].stack_trace);
+  for (auto step = report.steps.begin(); !source && step != report.steps.end(); ++step)
+    source = find_source_line(step->stack_trace);
+  return source.value_or(SourceLine{file});
+}
+
+json::object text_of(const std::string& text) { return {{"text", text}}; }
+
+json::object sarif_result(const Diagnostic& diagnostic, const SourceLine& source) {
   std::string text = diagnostic.message;
   for (const std::string& detail : diagnostic.details) text += "\n" + detail;
   if (!diagnostic.help.empty()) text += "\nhelp: " + diagnostic.help;
-  Object result{{"ruleId", diagnostic.code},
-                {"level", severity_name(diagnostic.severity)},
-                {"message", Object{{"text", text}}}};
-  const auto source =
-      diagnostic.step ? find_source_line(report.steps[*diagnostic.step].stack_trace) : std::nullopt;
-  if (source) {
-    const Object place{{"artifactLocation", Object{{"uri", file_uri(source->file)}}},
-                       {"region", Object{{"startLine", std::max(source->line, 1)}}}};
-    result.emplace_back("locations", Array{JsonText(Object{{"physicalLocation", place}})});
-  }
-  return result;
+  const json::object place{{"artifactLocation", json::object{{"uri", file_uri(source.file)}}},
+                           {"region", json::object{{"startLine", std::max(source.line, 1)}}}};
+  return {{"ruleId", diagnostic.code},
+          {"level", severity_name(diagnostic.severity)},
+          {"message", text_of(text)},
+          {"locations", json::array(1, json::object{{"physicalLocation", place}})}};
+}
+
+/// Describes a kind of diagnostic by its first case.
+json::object sarif_rule(const Diagnostic& first) {
+  return {{"id", first.code},
+          {"shortDescription", text_of(boost::replace_all_copy(first.code, "-", " "))},
+          {"fullDescription", text_of(first.message)},
+          {"help", text_of(first.help.empty() ? first.message : first.help)}};
 }
 
 std::vector<Diagnostic> with_fallbacks(const Report& report) {
@@ -52,69 +69,67 @@ std::vector<Diagnostic> with_fallbacks(const Report& report) {
   return all;
 }
 
-JsonText sarif(const Report& report) {
-  Array results;
-  Array rules;
+json::object sarif(const Report& report, const std::string& model_file) {
+  json::array results;
+  json::array rules;
   std::set<std::string> codes;
-  for (const Diagnostic& diagnostic : with_fallbacks(report)) {
-    results.push_back(sarif_result(report, diagnostic));
-    if (codes.insert(diagnostic.code).second) rules.emplace_back(Object{{"id", diagnostic.code}});
+  for (const Diagnostic& each : with_fallbacks(report)) {
+    results.push_back(sarif_result(each, location_of(report, each, model_file)));
+    if (codes.insert(each.code).second) rules.push_back(sarif_rule(each));
   }
-  const Object driver{{"name", "opweave"}, {"version", OPWEAVE_VERSION}, {"rules", rules}};
-  return Object{
-      {"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
-      {"version", "2.1.0"},
-      {"runs",
-       Array{JsonText(Object{{"tool", Object{{"driver", driver}}}, {"results", results}})}}};
+  const json::object driver{{"name", "opweave"}, {"version", OPWEAVE_VERSION}, {"rules", rules}};
+  const json::object run{{"tool", json::object{{"driver", driver}}}, {"results", results}};
+  return {{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
+          {"version", "2.1.0"},
+          {"runs", json::array(1, run)}};
 }
 
-Object whereabouts(const Step& step) {
-  Object members{{"op", step.op}, {"name", step.name}};
+void add_whereabouts(const Step& step, json::object& members) {
+  members.insert({{"op", step.op}, {"name", step.name}});
   if (const auto modules = parse_module_stack(step.module_stack); !modules.empty())
-    members.emplace_back("module", modules.back().path);
+    members["module"] = modules.back().path;
   if (const auto source = find_source_line(step.stack_trace))
-    members.insert(members.end(), {{"file", source->file}, {"line", source->line}});
-  return members;
+    members.insert({{"file", source->file}, {"line", source->line}});
 }
 
-JsonText plain(const Report& report) {
-  Array diagnostics;
+json::object plain(const Report& report) {
+  json::array diagnostics;
   for (const Diagnostic& each : report.diagnostics) {
-    Object members = each.step ? whereabouts(report.steps[*each.step]) : Object{};
-    members.insert(members.begin(), {{"severity", severity_name(each.severity)},
-                                     {"code", each.code},
-                                     {"message", each.message},
-                                     {"details", Array(each.details.begin(), each.details.end())},
-                                     {"help", each.help}});
-    diagnostics.emplace_back(members);
+    json::object members{{"severity", severity_name(each.severity)},
+                         {"code", each.code},
+                         {"message", each.message},
+                         {"details", json::value_from(each.details)},
+                         {"help", each.help}};
+    if (each.step) add_whereabouts(report.steps[*each.step], members);
+    diagnostics.push_back(std::move(members));
   }
-  Array ops;
+  json::array ops;
   for (const Step& step : report.steps) {
-    Array attempts;
+    json::array attempts;
     for (const Attempt& attempt : step.attempts) {
-      Object members{{"plugin", attempt.plugin}, {"row", attempt.row}};
-      if (!attempt.reason.empty()) members.emplace_back("declined", attempt.reason);
-      attempts.emplace_back(members);
+      json::object members{{"plugin", attempt.plugin}, {"row", attempt.row}};
+      if (!attempt.reason.empty()) members["declined"] = attempt.reason;
+      attempts.push_back(std::move(members));
     }
-    Object members = whereabouts(step);
-    members.insert(members.end(),
-                   {{"outcome", outcome_name(step.outcome)}, {"attempts", attempts}});
-    ops.emplace_back(members);
+    json::object members;
+    add_whereabouts(step, members);
+    members.insert({{"outcome", outcome_name(step.outcome)}, {"attempts", std::move(attempts)}});
+    ops.push_back(std::move(members));
   }
-  return Object{{"format", 1},
-                {"opweave", OPWEAVE_VERSION},
-                {"opset", report.opset},
-                {"diagnostics", diagnostics},
-                {"ops", ops}};
+  return {{"format", 1},
+          {"opweave", OPWEAVE_VERSION},
+          {"opset", report.opset},
+          {"diagnostics", std::move(diagnostics)},
+          {"ops", std::move(ops)}};
 }
 
 }  // namespace
 
-std::string format_report(const Report& report, std::string extension) {
-  std::ranges::transform(extension, extension.begin(),
-                         [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
-  if (extension == ".sarif") return sarif(report).dump() + "\n";
-  if (extension == ".json") return plain(report).dump() + "\n";
+std::string format_report(const Report& report, std::string extension,
+                          const std::string& model_file) {
+  boost::to_lower(extension);
+  if (extension == ".sarif") return json::serialize(sarif(report, model_file)) + "\n";
+  if (extension == ".json") return json::serialize(plain(report)) + "\n";
   if (extension == ".html") return format_html(report);
   throw Error("a report's name must end in .sarif, .json or .html, not in '" + extension + "'");
 }

@@ -9,32 +9,31 @@
 namespace opweave::core::evaluation {
 namespace {
 
+/// Where an index lies in row-major order. Negative indices count from the end. Throws Declined
+/// for one that is out of range.
+size_t flatten(const Ints& shape, std::span<const int64_t> index) {
+  size_t flat = 0;
+  for (size_t axis = 0; axis < index.size(); ++axis) {
+    const auto size = static_cast<size_t>(shape[wrap(static_cast<int64_t>(axis), shape.size())]);
+    flat = (flat * size) + wrap(index[axis], size);
+  }
+  return flat;
+}
+
 /// The elements of a tensor, in memory and in row-major order.
-class Elements {
- public:
+struct Elements {
   explicit Elements(const TensorData& data)
-      : shape_(data.shape), width_(element_size(data.dtype)), bytes_(data.bytes()) {}
+      : shape(data.shape), width(element_size(data.dtype)), bytes(data.bytes()) {}
 
-  /// Negative indices count from the end. Throws Declined for one that is out of range.
-  size_t position(const Ints& index) const {
-    size_t flat = 0;
-    for (size_t axis = 0; axis < shape_.size(); ++axis) {
-      const auto size = static_cast<size_t>(shape_[axis]);
-      flat = (flat * size) + wrap(index[wrap(static_cast<int64_t>(axis), index.size())], size);
-    }
-    return flat;
-  }
-  const std::byte* at(size_t position) const { return &bytes_[position * width_]; }
-  const std::byte* at(const Ints& index) const { return at(position(index)); }
+  const std::byte* at(size_t position) const { return &bytes[position * width]; }
+  const std::byte* at(const Ints& index) const { return at(flatten(shape, index)); }
   void set(size_t position, const std::byte* value) {
-    std::memcpy(&bytes_[position * width_], value, width_);
+    std::memcpy(&bytes[position * width], value, width);
   }
-  std::vector<std::byte> take() { return std::move(bytes_); }
 
- private:
-  Ints shape_;
-  size_t width_;
-  std::vector<std::byte> bytes_;
+  Ints shape;
+  size_t width;
+  std::vector<std::byte> bytes;
 };
 
 /// `choose` gives the element for each index of the output.
@@ -89,7 +88,7 @@ Result where(const Operands& operands) {
   for (size_t i = 0; i < condition.size(); ++i) {
     if (condition[i] != 0) result.set(i, yes.at(i));
   }
-  return operands.result(result.take());
+  return operands.result(std::move(result.bytes));
 }
 
 Result constant_of_shape(const Operands& operands) {
@@ -100,7 +99,7 @@ Result constant_of_shape(const Operands& operands) {
 }
 
 Result trilu(const Operands& operands) {
-  if (operands.shape.size() < 2) return nullptr;
+  if (operands.shape.size() < 2 || operands.shape != operands[0].shape) return nullptr;
   const Elements data(operands[0]);
   const int64_t diagonal = operands.has(1) ? operands[1].to_ints().at(0) : 0;
   const bool is_upper = operands.attribute("upper", 1) != 0;
@@ -116,7 +115,8 @@ Result pad(const Operands& operands) {
   const Ints axes = operands.ints(3, "axes");
   const auto mode = operands.node.attribute_or<std::string>("mode", "constant");
   const bool crops = std::ranges::any_of(pads, [](int64_t amount) { return amount < 0; });
-  if (pads.size() != 2 * (axes.empty() ? sizes.size() : axes.size()) ||
+  if (operands.shape.size() != sizes.size() ||
+      pads.size() != 2 * (axes.empty() ? sizes.size() : axes.size()) ||
       operands.node.attribute_or("value", 0.0F) != 0 ||
       (mode != "constant" && (crops || operands[0].element_count() == 0))) {
     return nullptr;
@@ -147,58 +147,12 @@ Result pad(const Operands& operands) {
   });
 }
 
-/// The indices of a Gather or a Scatter, and the index into the data that each element stands for.
-class Addressing {
- public:
-  explicit Addressing(const Operands& operands)
-      : values_(operands[1].to_ints()), shape_(operands[1].shape) {}
-
-  /// For Gather.
-  Ints along(size_t axis, const Ints& index) const {
-    const auto first = index.begin() + static_cast<ptrdiff_t>(axis);
-    Ints result(index.begin(), first);
-    result.push_back(values_[flatten({first, shape_.size()})]);
-    result.insert(result.end(), first + static_cast<ptrdiff_t>(shape_.size()), index.end());
-    return result;
-  }
-
-  /// For GatherElements and ScatterElements.
-  Ints replacing(size_t axis, Ints index) const {
-    index[axis] = values_[flatten(index)];
-    return index;
-  }
-
-  /// For GatherND and ScatterND.
-  Ints by_tuples(int64_t batch_axes, const Ints& index) const {
-    const size_t outer = shape_.size() - 1;
-    const auto length = static_cast<size_t>(shape_.back());
-    const auto tuple = std::span(values_).subspan(flatten({index.begin(), outer}) * length, length);
-    Ints result(index.begin(), index.begin() + batch_axes);
-    result.insert(result.end(), tuple.begin(), tuple.end());
-    result.insert(result.end(), index.begin() + static_cast<ptrdiff_t>(outer), index.end());
-    return result;
-  }
-
- private:
-  size_t flatten(std::span<const int64_t> index) const {
-    size_t flat = 0;
-    for (size_t axis = 0; axis < index.size(); ++axis) {
-      const auto size = static_cast<size_t>(shape_[axis]);
-      flat = (flat * size) + wrap(index[axis], size);
-    }
-    return flat;
-  }
-
-  Ints values_;
-  Ints shape_;
-};
-
 /// Maps an index of a Gather's output, or of a Scatter's updates, to one of the data. Empty if the
 /// ranks do not fit.
 std::function<Ints(const Ints&)> addresses(const Operands& operands, size_t rank) {
   const size_t data_rank = operands[0].shape.size();
   const Ints& indices = operands[1].shape;
-  const Addressing addressing(operands);
+  const Ints values = operands[1].to_ints();
   if (operands.node.op.ends_with("ND")) {
     const int64_t batch_axes = operands.attribute("batch_dims", 0);
     if (batch_axes < 0 || std::ssize(indices) <= batch_axes ||
@@ -206,15 +160,30 @@ std::function<Ints(const Ints&)> addresses(const Operands& operands, size_t rank
         rank + 1 < indices.size()) {
       return {};
     }
-    return [=](const Ints& index) { return addressing.by_tuples(batch_axes, index); };
+    return [=](Ints index) {
+      const auto outer = std::ssize(indices) - 1;
+      const auto tuple =
+          values.begin() + (flatten(indices, std::span(index).first(outer)) * indices.back());
+      index.insert(index.erase(index.begin() + batch_axes, index.begin() + outer), tuple,
+                   tuple + indices.back());
+      return index;
+    };
   }
   const size_t axis = wrap(operands.attribute("axis", 0), data_rank);
   if (operands.node.op == "Gather") {
     if (rank + 1 != data_rank + indices.size()) return {};
-    return [=](const Ints& index) { return addressing.along(axis, index); };
+    return [=](Ints index) {
+      const auto first = index.begin() + axis;
+      const int64_t chosen = values[flatten(indices, {first, indices.size()})];
+      index.insert(index.erase(first, first + indices.size()), chosen);
+      return index;
+    };
   }
   if (rank != data_rank || rank != indices.size()) return {};
-  return [=](const Ints& index) { return addressing.replacing(axis, index); };
+  return [=](Ints index) {
+    index[axis] = values[flatten(indices, index)];
+    return index;
+  };
 }
 
 Result gather(const Operands& operands) {
@@ -233,14 +202,14 @@ Result scatter(const Operands& operands) {
   bool is_ambiguous = false;
   size_t next = 0;
   for_each_index(operands[2].shape, [&](const Ints& index) {
-    const size_t position = data.position(address(index));
+    const size_t position = flatten(data.shape, address(index));
     const std::byte* update = updates.at(next++);
     is_ambiguous |= is_written[position] &&
                     std::memcmp(data.at(position), update, element_size(operands.dtype)) != 0;
     is_written[position] = true;
     data.set(position, update);
   });
-  return is_ambiguous ? nullptr : operands.result(data.take());
+  return is_ambiguous ? nullptr : operands.result(std::move(data.bytes));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/diagnostics/error.hpp"
 #include "core/tensor/views.hpp"
@@ -14,9 +15,7 @@ const TensorData& Operands::operator[](size_t index) const {
 }
 
 size_t Operands::count() const {
-  size_t product = 1;
-  for (const int64_t size : shape) product *= static_cast<size_t>(size);
-  return product;
+  return std::accumulate(shape.begin(), shape.end(), size_t{1}, std::multiplies<size_t>{});
 }
 
 Ints Operands::ints(size_t index, std::string_view attribute_name) const {

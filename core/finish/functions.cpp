@@ -90,9 +90,10 @@ class Extraction {
     for (const size_t known : namesakes) {
       if (does_the_same(model_.functions[known].body, body)) return model_.functions[known].name;
     }
-    model_.functions.push_back(
-        {domain, namesakes.empty() ? name : name + "_" + std::to_string(namesakes.size()),
-         std::move(body)});
+    std::string unique = name;
+    for (size_t number = 1; !taken_.emplace(domain, unique).second; ++number)
+      unique = name + "_" + std::to_string(number);
+    model_.functions.push_back({domain, unique, std::move(body)});
     namesakes.push_back(model_.functions.size() - 1);
     return model_.functions.back().name;
   }
@@ -123,6 +124,7 @@ class Extraction {
   size_t depth_ = 0;
   std::unordered_map<TensorId, size_t> last_uses_;
   std::map<std::string, std::vector<size_t>> by_name_;
+  std::set<std::pair<std::string, std::string>> taken_;
 };
 
 }  // namespace

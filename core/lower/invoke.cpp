@@ -31,8 +31,8 @@ Value invoke(Lowering& lowering, const Invocation& invocation) {
   std::string_view op = invocation.op;
   std::string_view space = namespace_of(op);
   if (space.empty()) {
-    op = operator_op(op, arguments.values.size(),
-                     std::ranges::any_of(arguments.values, &Value::is_tensor));
+    op = lowering.registry.defaults().operator_op(
+        op, arguments.values.size(), std::ranges::any_of(arguments.values, &Value::is_tensor));
     if (op.empty())
       throw Declined("'" + std::string(invocation.op) + "' names no op; spell it like 'aten::add'");
     space = namespace_of(op);

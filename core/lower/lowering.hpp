@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/build/builder.hpp"
+#include "core/convert.hpp"
 #include "core/registry/registry.hpp"
 
 namespace opweave::core {

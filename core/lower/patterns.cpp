@@ -97,7 +97,8 @@ class Matcher {
   bool match_call(const Formula& formula, const Call& call, const Rest& rest) {
     if (formula.kind != Formula::Kind::call) return false;
     const Signature& signature = *call.signature;
-    const std::string_view as_operator = operator_op(formula.text, formula.operands.size(), true);
+    const std::string_view as_operator =
+        lowering_.registry.defaults().operator_op(formula.text, formula.operands.size(), true);
     const std::string_view op = as_operator.empty() ? formula.text : as_operator;
     if (op != signature.name && op != without_overload(signature.name)) return false;
 

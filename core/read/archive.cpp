@@ -5,14 +5,31 @@
 
 #include <algorithm>
 
-#include "core/read/file_blob.hpp"
 #include "core/read/limits.hpp"
 #include "core/read/other_files.hpp"
-#include "core/read/pickled_weights.hpp"
 #include "core/read/program_reader.hpp"
+#include "core/read/weights.hpp"
+#include "core/system/files.hpp"
 
 namespace opweave::core {
 namespace {
+
+/// No memory map, since that would count in full toward the process's peak. The file stays open,
+/// so later renames do not matter.
+std::shared_ptr<const Blob> open_file(const std::filesystem::path& path) {
+  const auto file = std::make_shared<const Descriptor>(open_to_read(path));
+  if (is_directory(path))
+    throw Error("it is a folder", "give the .pt2 file that torch.export.save wrote");
+  if (is_other(path)) throw Error("it is a pipe or a device", "save the archive to a file first");
+  return produce_bytes(size_of(*file), [file](uint64_t offset, std::span<std::byte> destination) {
+    try {
+      if (read_at(*file, offset, destination) < destination.size())
+        throw Error("the file got shorter while it was being read");
+    } catch (const std::system_error& error) {
+      throw Error(error.what());
+    }
+  });
+}
 
 /// The outermost folder, with its `/`, that holds a file of this name. Archives get renamed and
 /// repacked, so it can be any.
@@ -37,7 +54,7 @@ std::string read_entry(const ZipEntries& entries, const std::string& path, uint6
     throw Error(
         fmt::format("the entry '{}' is larger than the limit of {} MiB", path, limit >> 20));
   }
-  return read_whole(entry, JsonDocument::padding);
+  return read_whole(entry, simdjson::SIMDJSON_PADDING);
 }
 
 void check_byte_order(const ZipEntries& entries, const std::string& root) {
@@ -143,7 +160,7 @@ torch::Program read_archive(const std::filesystem::path& path, const std::string
     return ArchiveReader(path).read(model);
   } catch (const EntryError&) {
     throw;
-  } catch (const Error& error) {
+  } catch (const std::runtime_error& error) {
     throw Error(fmt::format("cannot read {}: {}", path.string(), error.what()));
   }
 }

@@ -1,32 +1,31 @@
-// Parsed JSON, for readers that know what to expect. Keeps simdjson's header to one source file.
+// Parsed JSON, for readers that know what to expect.
 #pragma once
 
-#include <array>
-#include <cstdint>
-#include <memory>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
+#include <simdjson.h>
 
 namespace opweave::core {
+
+/// Throws the Error for a file that parses, but is not as torch writes it.
+[[noreturn]] void malformed(std::string_view problem);
 
 /// A value within a JsonDocument. Asking for what it is not, or does not have, throws Error.
 class Json {
  public:
   using Member = std::pair<std::string_view, Json>;
 
-  bool is_string() const;
-  bool is_array() const;
-  bool is_object() const;
-  /// Whether it is a whole number within int64.
-  bool is_int() const;
+  explicit Json(simdjson::dom::element element) : element_(element) {}
 
-  bool boolean() const;
-  int64_t integer() const;
-  uint64_t unsigned_integer() const;
-  double number() const;
-  std::string_view string() const;
+  bool is_string() const { return element_.is_string(); }
+  bool is_array() const { return element_.is_array(); }
+  bool is_object() const { return element_.is_object(); }
+  /// Whether it is a whole number within int64.
+  bool is_int() const { return element_.is_int64(); }
+
+  bool boolean() const { return as<bool>("true or false"); }
+  int64_t integer() const { return as<int64_t>("an integer"); }
+  uint64_t unsigned_integer() const { return as<uint64_t>("an integer"); }
+  double number() const { return as<double>("a number"); }
+  std::string_view string() const { return as<std::string_view>("a string"); }
   std::vector<Json> items() const;
   std::vector<Member> members() const;
   /// The one member of an object that stands for a union.
@@ -40,32 +39,29 @@ class Json {
   std::vector<Member> members_or_empty(std::string_view key) const;
 
  private:
-  friend struct JsonAccess;
-  std::array<uintptr_t, 2> element_ = {};
+  [[noreturn]] void fail(const char* expected) const;
+  template <class T>
+  T as(const char* expected) const {
+    T value{};
+    if (element_.get(value) != simdjson::SUCCESS) fail(expected);
+    return value;
+  }
+
+  simdjson::dom::element element_;
 };
 
 class JsonDocument {
  public:
-  /// Spare capacity in a text that saves copying it.
-  static constexpr size_t padding = 64;
-
-  /// Throws Error for faulty JSON, or nesting past the limit.
+  /// Throws Error for faulty JSON, or nesting past the limit. Spare capacity of SIMDJSON_PADDING
+  /// saves copying the text.
   explicit JsonDocument(const std::string& text);
-  JsonDocument(const JsonDocument&) = delete;
-  JsonDocument& operator=(const JsonDocument&) = delete;
-  ~JsonDocument();
-
-  Json root() const;
+  Json root() const { return Json(document_.root()); }
 
  private:
-  struct Parsed;
-  std::unique_ptr<Parsed> parsed_;
+  simdjson::dom::document document_;
 };
 
 /// Puts quotes around the bare `NaN`, `Infinity` and `-Infinity` that Python writes.
 std::string quote_non_finite(std::string_view text);
-
-/// Throws the Error for a file that parses, but is not as torch writes it.
-[[noreturn]] void malformed(std::string_view problem);
 
 }  // namespace opweave::core

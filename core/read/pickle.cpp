@@ -14,58 +14,13 @@ namespace {
 using Index = Pickle::Index;
 using Kind = Pickle::Kind;
 
-/// Named as in Python's pickletools.
-enum class Opcode : uint8_t {
-  mark = '(',
-  empty_tuple = ')',
-  stop = '.',
-  binbytes = 'B',
-  short_binbytes = 'C',
-  binfloat = 'G',
-  binint = 'J',
-  binint1 = 'K',
-  binint2 = 'M',
-  none = 'N',
-  binpersid = 'Q',
-  reduce = 'R',
-  binunicode = 'X',
-  empty_list = ']',
-  append = 'a',
-  build = 'b',
-  global = 'c',
-  appends = 'e',
-  binget = 'h',
-  long_binget = 'j',
-  binput = 'q',
-  long_binput = 'r',
-  setitem = 's',
-  tuple = 't',
-  setitems = 'u',
-  empty_dict = '}',
-  proto = 0x80,
-  newobj = 0x81,
-  tuple1 = 0x85,
-  tuple2 = 0x86,
-  tuple3 = 0x87,
-  newtrue = 0x88,
-  newfalse = 0x89,
-  long1 = 0x8a,
-  short_binunicode = 0x8c,
-  stack_global = 0x93,
-  memoize = 0x94,
-  frame = 0x95,
-};
-
 class Machine {
  public:
   explicit Machine(std::string_view bytes) : rest_(bytes) {}
 
   Pickle run() {
-    for (;;) {
-      const auto opcode = static_cast<Opcode>(number(1));
-      if (opcode == Opcode::stop) break;
-      if (!push_plain_value(opcode)) operate(opcode);
-    }
+    constexpr uint64_t stop = '.';
+    for (uint64_t opcode = number(1); opcode != stop; opcode = number(1)) operate(opcode);
     pickle_.root = top();
     return std::move(pickle_);
   }
@@ -87,12 +42,6 @@ class Machine {
     return value;
   }
 
-  int64_t signed_number(size_t width) {
-    if (width == 0) return 0;
-    const size_t spare = 64 - (8 * width);
-    return static_cast<int64_t>(number(width) << spare) >> spare;
-  }
-
   void push(Pickle::Object object) {
     if (pickle_.objects.size() == limits::pickle_objects) {
       throw Error(
@@ -105,6 +54,12 @@ class Machine {
   void push_integer(int64_t value) { push({.kind = Kind::integer, .integer = value}); }
   void push_text(std::string_view text) { push({.kind = Kind::text, .text = text}); }
   void push_made_of(Kind kind, size_t count) { push({.kind = kind, .items = pop(count)}); }
+
+  void push_signed(size_t width) {
+    if (width > 8) return push({.text = take(width)});
+    const size_t spare = (64 - (8 * width)) % 64;
+    push_integer(static_cast<int64_t>(number(width) << spare) >> spare);
+  }
 
   void push_line() {
     push_text(take(rest_.find('\n')));
@@ -150,80 +105,76 @@ class Machine {
     entries.insert(entries.end(), items.begin(), items.end());
   }
 
-  bool push_plain_value(Opcode opcode) {
-    using enum Opcode;
-    if (opcode == newtrue || opcode == newfalse) {
-      push_integer(opcode == newtrue ? 1 : 0);
-    } else if (opcode == binint1 || opcode == binint2) {
-      push_integer(static_cast<int64_t>(number(opcode == binint1 ? 1 : 2)));
-    } else if (opcode == binint || opcode == long1) {
-      const size_t width = opcode == binint ? 4 : number(1);
-      width <= 8 ? push_integer(signed_number(width)) : push({.text = take(width)});
-    } else if (opcode == binunicode || opcode == binbytes) {
-      push_text(take(number(4)));
-    } else if (opcode == short_binunicode || opcode == short_binbytes) {
-      push_text(take(number(1)));
-    } else if (opcode == none || opcode == binfloat) {
-      push({.text = take(opcode == none ? 0 : 8)});
-    } else {
-      return false;
-    }
-    return true;
-  }
-
-  void operate(Opcode opcode) {
+  /// The names are those of Python's pickletools.
+  void operate(uint64_t opcode) {
     switch (opcode) {
-      case Opcode::proto:
-      case Opcode::frame:
-        take(opcode == Opcode::proto ? 1 : 8);
+      case 0x80:  // PROTO
+      case 0x95:  // FRAME
+        take(opcode == 0x80 ? 1 : 8);
         return;
-      case Opcode::mark:
+      case 0x88:  // NEWTRUE
+      case 0x89:  // NEWFALSE
+        return push_integer(opcode == 0x88 ? 1 : 0);
+      case 'K':  // BININT1
+      case 'M':  // BININT2
+        return push_integer(static_cast<int64_t>(number(opcode == 'K' ? 1 : 2)));
+      case 'J':   // BININT
+      case 0x8a:  // LONG1
+        return push_signed(opcode == 'J' ? 4 : number(1));
+      case 'X':  // BINUNICODE
+      case 'B':  // BINBYTES
+        return push_text(take(number(4)));
+      case 0x8c:  // SHORT_BINUNICODE
+      case 'C':   // SHORT_BINBYTES
+        return push_text(take(number(1)));
+      case 'N':  // NONE
+      case 'G':  // BINFLOAT
+        return push({.text = take(opcode == 'N' ? 0 : 8)});
+      case '(':  // MARK
         return marks_.push_back(stack_.size());
-      case Opcode::empty_dict:
+      case '}':  // EMPTY_DICT
         return push_made_of(Kind::dict, 0);
-      case Opcode::empty_tuple:
-      case Opcode::empty_list:
+      case ')':  // EMPTY_TUPLE
+      case ']':  // EMPTY_LIST
         return push_made_of(Kind::sequence, 0);
-      case Opcode::tuple1:
-        return push_made_of(Kind::sequence, 1);
-      case Opcode::tuple2:
-        return push_made_of(Kind::sequence, 2);
-      case Opcode::tuple3:
-        return push_made_of(Kind::sequence, 3);
-      case Opcode::tuple:
+      case 0x85:  // TUPLE1
+      case 0x86:  // TUPLE2
+      case 0x87:  // TUPLE3
+        return push_made_of(Kind::sequence, opcode - 0x84);
+      case 't':  // TUPLE
         return push_made_of(Kind::sequence, count_since_mark());
-      case Opcode::global:
+      case 'c':  // GLOBAL
         push_line();
         push_line();
         [[fallthrough]];
-      case Opcode::stack_global:
+      case 0x93:  // STACK_GLOBAL
         return push_made_of(Kind::global, 2);
-      case Opcode::reduce:
-      case Opcode::newobj:
+      case 'R':   // REDUCE
+      case 0x81:  // NEWOBJ
         return push_made_of(Kind::call, 2);
-      case Opcode::binpersid:
+      case 'Q':  // BINPERSID
         return push_made_of(Kind::persistent, 1);
-      case Opcode::build:
+      case 'b':  // BUILD
         pop(1);
         return;
-      case Opcode::append:
-      case Opcode::appends:
-        return append(opcode == Opcode::append ? 1 : count_since_mark());
-      case Opcode::setitem:
-      case Opcode::setitems:
-        return set_items(opcode == Opcode::setitem ? 2 : count_since_mark());
-      case Opcode::binput:
-      case Opcode::long_binput:
-        memo_[number(opcode == Opcode::binput ? 1 : 4)] = top();
+      case 'a':  // APPEND
+      case 'e':  // APPENDS
+        return append(opcode == 'a' ? 1 : count_since_mark());
+      case 's':  // SETITEM
+      case 'u':  // SETITEMS
+        return set_items(opcode == 's' ? 2 : count_since_mark());
+      case 'q':  // BINPUT
+      case 'r':  // LONG_BINPUT
+        memo_[number(opcode == 'q' ? 1 : 4)] = top();
         return;
-      case Opcode::memoize:
+      case 0x94:  // MEMOIZE
         memo_.insert_or_assign(memo_.size(), top());
         return;
-      case Opcode::binget:
-      case Opcode::long_binget:
-        return push_remembered(number(opcode == Opcode::binget ? 1 : 4));
+      case 'h':  // BINGET
+      case 'j':  // LONG_BINGET
+        return push_remembered(number(opcode == 'h' ? 1 : 4));
       default:
-        malformed(fmt::format("a pickle has the opcode {:#04x}", static_cast<int>(opcode)));
+        malformed(fmt::format("a pickle has the opcode {:#04x}", opcode));
     }
   }
 

@@ -1,9 +1,9 @@
-#include "core/read/pickled_weights.hpp"
-
+// The weights of torch 2.6 to 2.8, which are a dict of tensors that `torch.save` wrote.
 #include <fmt/format.h>
 
 #include "core/read/limits.hpp"
 #include "core/read/pickle.hpp"
+#include "core/read/weights.hpp"
 
 namespace opweave::core {
 namespace {
@@ -11,24 +11,21 @@ namespace {
 using Index = Pickle::Index;
 using Kind = Pickle::Kind;
 
-std::optional<DType> dtype_of_storage(std::string_view class_name) {
-  static constexpr std::pair<std::string_view, DType> table[] = {
-      {"FloatStorage", DType::float32},
-      {"DoubleStorage", DType::float64},
-      {"HalfStorage", DType::float16},
-      {"BFloat16Storage", DType::bfloat16},
-      {"LongStorage", DType::int64},
-      {"IntStorage", DType::int32},
-      {"ShortStorage", DType::int16},
-      {"CharStorage", DType::int8},
-      {"ByteStorage", DType::uint8},
-      {"BoolStorage", DType::boolean},
-      {"ComplexFloatStorage", DType::complex64},
-      {"ComplexDoubleStorage", DType::complex128}};
-  for (const auto& [name, dtype] : table) {
-    if (name == class_name) return dtype;
-  }
-  return std::nullopt;
+DType dtype_of_storage(std::string_view class_name) {
+  using enum DType;
+  static const std::map<std::string_view, DType> table = {{"FloatStorage", float32},
+                                                          {"DoubleStorage", float64},
+                                                          {"HalfStorage", float16},
+                                                          {"BFloat16Storage", bfloat16},
+                                                          {"LongStorage", int64},
+                                                          {"IntStorage", int32},
+                                                          {"ShortStorage", int16},
+                                                          {"CharStorage", int8},
+                                                          {"ByteStorage", uint8},
+                                                          {"BoolStorage", boolean},
+                                                          {"ComplexFloatStorage", complex64},
+                                                          {"ComplexDoubleStorage", complex128}};
+  return table.contains(class_name) ? table.at(class_name) : unknown;
 }
 
 /// Recognises the calls by which torch would rebuild plain tensors.

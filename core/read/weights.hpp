@@ -26,6 +26,10 @@ using StoredWeights = std::map<std::string, StoredWeight, std::less<>>;
 void read_weight_config(Json config, const ZipEntries& entries, const std::string& folder,
                         StoredWeights& weights);
 
+/// Adds the tensors of a pickled dict, whose storages are the entries in `folder`.
+void read_pickled_weights(std::string_view pickle, const ZipEntries& entries,
+                          const std::string& folder, StoredWeights& weights);
+
 /// Throws Error unless each weight is there, lies within its storage, and is what the graph
 /// expects.
 void attach_weights(const StoredWeights& weights, torch::Program& program);

@@ -22,10 +22,7 @@ struct Cursor {
   zip_error_t error = {};
 
   static zip_int64_t serve(void* self, void* data, zip_uint64_t length, zip_source_cmd_t command) {
-    return static_cast<Cursor*>(self)->answer(data, length, command);
-  }
-
-  zip_int64_t answer(void* data, zip_uint64_t length, zip_source_cmd_t command) {
+    auto& [blob, position, error] = *static_cast<Cursor*>(self);
     switch (command) {
       case ZIP_SOURCE_SUPPORTS:
         return ZIP_SOURCE_SUPPORTS_SEEKABLE;
@@ -33,7 +30,15 @@ struct Cursor {
         position = 0;
         return 0;
       case ZIP_SOURCE_READ:
-        return read({static_cast<std::byte*>(data), std::min(length, blob->size() - position)});
+        try {
+          length = std::min(length, blob->size() - position);
+          blob->read(position, {static_cast<std::byte*>(data), length});
+          position += length;
+          return static_cast<zip_int64_t>(length);
+        } catch (const std::exception&) {
+          zip_error_set(&error, ZIP_ER_READ, EIO);
+          return -1;
+        }
       case ZIP_SOURCE_SEEK: {
         const zip_int64_t target =
             zip_source_seek_compute_offset(position, blob->size(), data, length, &error);
@@ -54,17 +59,6 @@ struct Cursor {
       default:
         return 0;
     }
-  }
-
-  zip_int64_t read(std::span<std::byte> destination) {
-    try {
-      blob->read(position, destination);
-    } catch (const std::exception&) {
-      zip_error_set(&error, ZIP_ER_READ, EIO);
-      return -1;
-    }
-    position += destination.size();
-    return static_cast<zip_int64_t>(destination.size());
   }
 };
 

@@ -25,6 +25,10 @@ class Checker {
         open_library_(open_library) {}
 
   void check() {
+    for (const Declaration& declared : manifest_.signatures) {
+      // A conversion minds this only if it needs the op.
+      if (open_library_) check_against_built_in(declared);
+    }
     for (const Row& row : manifest_.ops) check_op_row(row);
     for (const Row& row : manifest_.patterns) {
       place_ = row.place;
@@ -55,15 +59,24 @@ class Checker {
   std::vector<const Signature*> overloads(std::string_view op) {
     std::vector<const Signature*> found;
     for (const auto& declared : manifest_.signatures) {
-      if (without_overload(declared.first.name) == op) found.push_back(&declared.first);
+      if (without_overload(declared.signature.name) == op) found.push_back(&declared.signature);
     }
     const bool is_built_in = registry_.schemas().has_namespace(namespace_of(op));
     return found.empty() || is_built_in ? registry_.overloads(op) : found;
   }
 
+  void check_against_built_in(const Declaration& declared) {
+    place_ = declared.place;
+    const Signature& own = declared.signature;
+    for (const Signature* known : registry_.schemas().overloads(without_overload(own.name))) {
+      if (known->name == own.name && !known->agrees_with(own))
+        report("this signature is stale: the op is " + known->text);
+    }
+  }
+
   void report_unknown_op(const std::string& op) {
     Names known = registry_.schemas().names(namespace_of(op).empty() ? "aten" : namespace_of(op));
-    for (const auto& declared : manifest_.signatures) known.push_back(declared.first.name);
+    for (const auto& declared : manifest_.signatures) known.push_back(declared.signature.name);
     if (op.starts_with("onnx::")) {
       for (const std::string& name : onnx_op_names()) known.push_back("onnx::" + name);
     }
@@ -257,7 +270,7 @@ class Checker {
   const Manifest& manifest_;
   Registry& registry_;
   bool open_library_;
-  Place place_;
+  ManifestLine place_;
   std::set<std::string> reported_;
 };
 

@@ -12,41 +12,16 @@ constexpr int deepest = 200;
 
 struct Operator {
   std::string_view sign;
-  size_t operand_count;
   int precedence;
-  std::string_view on_tensors;
-  std::string_view on_numbers;
 };
 
 constexpr int loosest = -2;
 constexpr int unary_precedence = 8;
 // A sign comes before any that it starts with.
 constexpr Operator operators[] = {
-    {"**", 2, 9, "aten::pow", "operator::pow"},
-    {"//", 2, 7, "aten::floor_divide", "operator::floordiv"},
-    {"<<", 2, 5, "aten::bitwise_left_shift", "operator::lshift"},
-    {">>", 2, 5, "aten::bitwise_right_shift", "operator::rshift"},
-    {"==", 2, 1, "aten::eq", "operator::eq"},
-    {"!=", 2, 1, "aten::ne", "operator::ne"},
-    {"<=", 2, 1, "aten::le", "operator::le"},
-    {">=", 2, 1, "aten::ge", "operator::ge"},
-    {"<", 2, 1, "aten::lt", "operator::lt"},
-    {">", 2, 1, "aten::gt", "operator::gt"},
-    {"|", 2, 2, "aten::bitwise_or", "operator::or_"},
-    {"^", 2, 3, "aten::bitwise_xor", "operator::xor"},
-    {"&", 2, 4, "aten::bitwise_and", "operator::and_"},
-    {"+", 2, 6, "aten::add", "operator::add"},
-    {"-", 2, 6, "aten::sub", "operator::sub"},
-    {"*", 2, 7, "aten::mul", "operator::mul"},
-    {"/", 2, 7, "aten::div", "operator::truediv"},
-    {"%", 2, 7, "aten::remainder", "operator::mod"},
-    {"@", 2, 7, "aten::matmul", "aten::matmul"},
-    {"or ", 2, -2, "aten::logical_or", "operator::or_"},
-    {"and ", 2, -1, "aten::logical_and", "operator::and_"},
-    {"not ", 1, 0, "aten::logical_not", "operator::sym_not"},
-    {"-", 1, unary_precedence, "aten::neg", "operator::neg"},
-    {"~", 1, unary_precedence, "aten::bitwise_not", "operator::invert"},
-};
+    {"**", 9}, {"//", 7}, {"<<", 5}, {">>", 5}, {"==", 1}, {"!=", 1},   {"<=", 1},
+    {">=", 1}, {"<", 1},  {">", 1},  {"|", 2},  {"^", 3},  {"&", 4},    {"+", 6},
+    {"-", 6},  {"*", 7},  {"/", 7},  {"%", 7},  {"@", 7},  {"or ", -2}, {"and ", -1}};
 
 Formula combine(Formula::Kind kind, std::string_view text, Formula first,
                 std::optional<Formula> second = {}) {
@@ -68,9 +43,9 @@ class Parser {
   }
 
  private:
-  const Operator* next_operator(size_t operand_count) {
+  const Operator* next_operator() {
     for (const Operator& each : operators) {
-      if (each.operand_count == operand_count && scanner_.sees(each.sign)) return &each;
+      if (scanner_.sees(each.sign)) return &each;
     }
     return nullptr;
   }
@@ -83,7 +58,7 @@ class Parser {
   Formula expression(int precedence, int depth) {
     Formula left = unary(deeper(depth));
     bool has_compared = false;
-    while (const Operator* found = next_operator(2)) {
+    while (const Operator* found = next_operator()) {
       if (found->precedence < precedence) break;
       if (found->precedence == 1 && std::exchange(has_compared, true)) {
         scanner_.fail("comparisons do not chain; put each in parentheses and join them with '&'");
@@ -98,20 +73,15 @@ class Parser {
   }
 
   Formula unary(int depth) {
-    const Operator* found = next_operator(1);
-    if (found == nullptr) return with_suffixes(primary(depth), depth);
-    scanner_.expect(found->sign);
-    Formula operand = expression(found->precedence, depth);
-    if (found->sign == "-" && operand.kind == Formula::Kind::name && operand.text == "inf") {
-      return {.literal = Value::floating(-std::numeric_limits<double>::infinity())};
-    }
-    if (found->sign == "-" && operand.literal.is_constant_int()) {
-      return {.literal = Value::integer(-operand.literal.size().value())};
-    }
-    if (found->sign == "-" && operand.literal.kind() == Value::Kind::floating) {
-      return {.literal = Value::floating(-operand.literal.number().real())};
-    }
-    return combine(Formula::Kind::call, found->sign, std::move(operand));
+    if (scanner_.accept("not ")) return combine(Formula::Kind::call, "not ", expression(0, depth));
+    if (scanner_.accept("~"))
+      return combine(Formula::Kind::call, "~", expression(unary_precedence, depth));
+    if (!scanner_.accept("-")) return with_suffixes(primary(depth), depth);
+    Formula operand = expression(unary_precedence, depth);
+    if (operand.kind == Formula::Kind::name && operand.text == "inf")
+      operand.literal = *named_constant("inf");
+    if (const std::optional<Value> number = negated(operand.literal)) return {.literal = *number};
+    return combine(Formula::Kind::call, "-", std::move(operand));
   }
 
   Formula with_suffixes(Formula formula, int depth) {
@@ -192,15 +162,6 @@ std::optional<Value> named_constant(std::string_view name) {
   if (name == "pi") return Value::floating(std::numbers::pi);
   if (const auto dtype = dtype_from_name(name)) return *dtype;
   return std::nullopt;
-}
-
-std::string_view operator_op(std::string_view sign, size_t operand_count, bool on_tensors) {
-  for (const Operator& each : operators) {
-    if (each.sign == sign && each.operand_count == operand_count) {
-      return on_tensors ? each.on_tensors : each.on_numbers;
-    }
-  }
-  return {};
 }
 
 }  // namespace opweave::core

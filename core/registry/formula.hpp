@@ -36,8 +36,4 @@ Formula parse_formula(std::string_view text);
 /// The value of `True`, `None`, `pi`, `float32` and the like.
 std::optional<Value> named_constant(std::string_view name);
 
-/// The op that an operator's sign stands for, with tensors or with numbers alone; empty if `sign`
-/// is no operator.
-std::string_view operator_op(std::string_view sign, size_t operand_count, bool on_tensors);
-
 }  // namespace opweave::core

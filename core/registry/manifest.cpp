@@ -26,6 +26,17 @@ constexpr std::array fact_keys = {"addresses_storage", "asserts", "autocasts",  
       near.empty() ? fmt::format("; the keys here are {}", fmt::join(known, ", ")) : near));
 }
 
+/// Runs the reader that stands under this key's name.
+void read_key(const Yaml& key,
+              std::initializer_list<std::pair<const char*, std::function<void()>>> readers) {
+  for (const auto& [name, read] : readers) {
+    if (key.text() == name) return read();
+  }
+  Names known;
+  for (const auto& reader : readers) known.emplace_back(reader.first);
+  reject_key(key, known);
+}
+
 size_t choice(const Yaml& value, const Names& choices) {
   const auto found = std::ranges::find(choices, value.text());
   if (found == choices.end()) {
@@ -64,30 +75,20 @@ Condition parse_condition(const Yaml& yaml) {
   const auto nested = [](const Yaml& value) {
     return std::make_shared<Condition>(parse_condition(value));
   };
+  const auto read_any_of = [&](const Yaml& value) {
+    for (const Yaml& item : value.items()) condition.any_of.push_back(parse_condition(item));
+    if (condition.any_of.empty()) value.fail("'in' needs at least one value");
+  };
   for (const auto& [key, value] : yaml.entries()) {
-    if (key.text() == "in") {
-      for (const Yaml& item : value.items()) condition.any_of.push_back(parse_condition(item));
-      if (condition.any_of.empty()) value.fail("'in' needs at least one value");
-    } else if (key.text() == "not") {
-      condition.negated = nested(value);
-    } else if (key.text() == "rank") {
-      condition.rank = nested(value);
-    } else if (key.text() == "length") {
-      condition.length = nested(value);
-    } else if (key.text() == "min") {
-      condition.min = value.number();
-    } else if (key.text() == "max") {
-      condition.max = value.number();
-    } else if (key.text() == "dtype") {
-      condition.dtypes = parse_dtypes(value);
-    } else if (key.text() == "constant") {
-      condition.is_constant = value.boolean();
-    } else if (key.text() == "may_be_empty") {
-      condition.may_be_empty = value.boolean();
-    } else {
-      reject_key(
-          key, {"in", "not", "min", "max", "dtype", "rank", "length", "constant", "may_be_empty"});
-    }
+    read_key(key, {{"in", [&] { read_any_of(value); }},
+                   {"not", [&] { condition.negated = nested(value); }},
+                   {"min", [&] { condition.min = value.number(); }},
+                   {"max", [&] { condition.max = value.number(); }},
+                   {"dtype", [&] { condition.dtypes = parse_dtypes(value); }},
+                   {"rank", [&] { condition.rank = nested(value); }},
+                   {"length", [&] { condition.length = nested(value); }},
+                   {"constant", [&] { condition.is_constant = value.boolean(); }},
+                   {"may_be_empty", [&] { condition.may_be_empty = value.boolean(); }}});
   }
   return condition;
 }
@@ -205,43 +206,36 @@ Selector parse_avoided(const Yaml& yaml, const std::string& file) {
 }
 
 void parse_target_key(const Yaml& key, const Yaml& value, const std::string& file, Target& target) {
-  const std::string& name = key.text();
-  if (name == "opset") {
-    target.opset = value.integer();
-  } else if (name == "ir_version") {
-    target.ir_version = value.integer();
-  } else if (name == "allow" || name == "deny") {
-    if (name == "allow" && !target.allow) target.allow.emplace();
-    for (const std::string& op : value.texts())
-      (name == "allow" ? *target.allow : target.deny).insert(op);
-  } else if (name == "limits") {
+  const auto add_ops = [&](auto& ops) {
+    std::ranges::copy(value.texts(), std::inserter(ops, ops.end()));
+  };
+  const auto read_limits = [&] {
     for (const auto& [op, conditions] : value.entries()) {
       target.limits.push_back(
           {.ops = {op.text()}, .when = parse_conditions(conditions), .place = {file, op.line}});
     }
-  } else if (name == "avoid") {
+  };
+  const auto read_avoided = [&] {
     for (const Yaml& item : value.items()) target.avoid.push_back(parse_avoided(item, file));
-  } else if (name == "workarounds") {
+  };
+  const auto read_workarounds = [&] {
     const Names known = {"empty_arithmetic", "false_fusions", "small_sigmoids"};
     for (const Yaml& item : value.one_or_more())
       target.workarounds.insert(known[choice(item, known)]);
-  } else if (name == "extends") {
-    target.extends = value.text();
-  } else if (name == "deny_dtypes") {
-    target.denied_dtypes |= parse_dtypes(value);
-  } else if (name == "narrow_int64") {
-    target.narrows_int64 = value.boolean();
-  } else if (name == "max_rank") {
-    target.max_rank = value.integer();
-  } else if (name == "static_shapes") {
-    target.has_static_shapes = value.boolean();
-  } else if (name == "assume_finite") {
-    target.assumes_finite = value.boolean();
-  } else {
-    reject_key(key,
-               {"opset", "ir_version", "allow", "deny", "limits", "avoid", "workarounds", "extends",
-                "deny_dtypes", "narrow_int64", "max_rank", "static_shapes", "assume_finite"});
-  }
+  };
+  read_key(key, {{"opset", [&] { target.opset = value.integer(); }},
+                 {"ir_version", [&] { target.ir_version = value.integer(); }},
+                 {"allow", [&] { add_ops(target.allow ? *target.allow : target.allow.emplace()); }},
+                 {"deny", [&] { add_ops(target.deny); }},
+                 {"limits", read_limits},
+                 {"avoid", read_avoided},
+                 {"workarounds", read_workarounds},
+                 {"extends", [&] { target.extends = value.text(); }},
+                 {"deny_dtypes", [&] { target.denied_dtypes |= parse_dtypes(value); }},
+                 {"narrow_int64", [&] { target.narrows_int64 = value.boolean(); }},
+                 {"max_rank", [&] { target.max_rank = value.integer(); }},
+                 {"static_shapes", [&] { target.has_static_shapes = value.boolean(); }},
+                 {"assume_finite", [&] { target.assumes_finite = value.boolean(); }}});
 }
 
 std::string plain_name(const Yaml& value) {
@@ -256,7 +250,7 @@ std::string plain_name(const Yaml& value) {
 
 class FileParser {
  public:
-  FileParser(const std::string& file, Manifest& manifest, std::vector<Problem>& problems)
+  FileParser(const std::string& file, Manifest& manifest, std::vector<ManifestProblem>& problems)
       : file_(file), manifest_(manifest), problems_(problems) {}
 
   void parse(const std::string& text) {
@@ -301,7 +295,8 @@ class FileParser {
 
   void add_signature(const Yaml& item) {
     try {
-      manifest_.signatures.emplace_back(parse_signature(item.text()), Place{file_, item.line});
+      manifest_.signatures.emplace_back(parse_signature(item.text()),
+                                        ManifestLine{file_, item.line});
     } catch (const Error& error) {
       item.fail(error.what());
     }
@@ -350,7 +345,7 @@ class FileParser {
         manifest_.domains[domain.text()] = version.integer();
     } else if (name == "include") {
       for (const Yaml& item : value.one_or_more())
-        manifest_.includes.emplace_back(item.text(), Place{file_, item.line});
+        manifest_.includes.emplace_back(item.text(), ManifestLine{file_, item.line});
     } else if (name != "format") {
       reject_key(key, {"format", "name", "version", "description", "library", "priority", "domains",
                        "include", "signatures", "ops", "patterns", "modules", "target"});
@@ -359,13 +354,13 @@ class FileParser {
 
   const std::string& file_;
   Manifest& manifest_;
-  std::vector<Problem>& problems_;
+  std::vector<ManifestProblem>& problems_;
 };
 
 }  // namespace
 
 void parse_manifest(const std::string& text, const std::string& file, Manifest& manifest,
-                    std::vector<Problem>& problems) {
+                    std::vector<ManifestProblem>& problems) {
   FileParser(file, manifest, problems).parse(text);
 }
 
@@ -377,11 +372,21 @@ Defaults parse_defaults(const std::string& text) {
       if (key.text() == "opset") defaults.opset = value.integer();
       if (key.text() == "target") defaults.target = value.text();
       if (key.text() == "plugins") defaults.plugins = value.texts();
+      if (!key.text().ends_with("_operators")) continue;
+      for (const auto& [sign, ops] : value.entries())
+        defaults.operators[{sign.text(), key.text() == "unary_operators" ? 1 : 2}] = ops.texts();
     }
   } catch (const YamlError& error) {
     throw Error(fmt::format("defaults.yaml:{}: {}", error.line(), error.what()));
   }
   return defaults;
+}
+
+std::string_view Defaults::operator_op(std::string_view sign, size_t operand_count,
+                                       bool on_tensors) const {
+  const auto found = operators.find({std::string(sign), operand_count});
+  if (found == operators.end()) return {};
+  return found->second.at(on_tensors ? 0 : 1);
 }
 
 std::optional<size_t> position_in_name(std::string_view name) {

@@ -15,7 +15,7 @@ namespace opweave::core {
 class Plugin;
 
 /// A line of one of a plugin's files.
-struct Place {
+struct ManifestLine {
   /// Relative to the plugin's folder.
   std::string file = {};
   int line = 0;
@@ -23,9 +23,19 @@ struct Place {
   std::string format() const { return file + ":" + std::to_string(line); }
 };
 
-struct Problem {
-  Place place;
+struct ManifestProblem {
+  ManifestLine place;
   std::string message;
+};
+
+/// An entry of `signatures`.
+struct Declaration {
+  Signature signature;
+  ManifestLine place;
+  const Plugin* plugin = nullptr;
+
+  /// Throws the Error that says that it is stale. `truth` continues "but the op".
+  [[noreturn]] void refuse(const std::string& truth) const;
 };
 
 /// Holds if every part that is set holds.
@@ -52,7 +62,7 @@ struct Selector {
   Conditions when = {};
   int since = 0;
   int until = std::numeric_limits<int>::max();
-  Place place;
+  ManifestLine place;
 
   bool covers(int opset) const { return since <= opset && opset <= until; }
 };
@@ -120,7 +130,7 @@ std::optional<size_t> position_in_name(std::string_view name);
 struct Target {
   /// That of its plugin.
   std::string name;
-  Place place;
+  ManifestLine place;
   std::optional<int> opset;
   std::optional<int> ir_version;
   std::optional<std::set<std::string, std::less<>>> allow;
@@ -150,10 +160,10 @@ struct Manifest {
   std::string library;
   int priority = 10;
   std::map<std::string, int, std::less<>> domains;
-  std::vector<std::pair<std::string, Place>> includes;
+  std::vector<std::pair<std::string, ManifestLine>> includes;
 
   // These grow as included files are read, and keep their items where they are.
-  std::deque<std::pair<Signature, Place>> signatures;
+  std::deque<Declaration> signatures;
   std::deque<Row> ops;
   std::deque<Row> patterns;
   std::deque<Row> modules;
@@ -165,13 +175,18 @@ inline constexpr const char* manifest_file = "plugin.yaml";
 /// Adds one file to `manifest`: plugin.yaml, or one that it includes. An entry with a problem is
 /// left out, so that one reading finds them all.
 void parse_manifest(const std::string& text, const std::string& file, Manifest& manifest,
-                    std::vector<Problem>& problems);
+                    std::vector<ManifestProblem>& problems);
 
 /// What every conversion starts from.
 struct Defaults {
   int opset = 0;
   std::string target;
   std::vector<std::string> plugins;
+  /// By sign and number of operands: the op for tensors, and the one for numbers alone.
+  std::map<std::pair<std::string, size_t>, std::vector<std::string>> operators;
+
+  /// The op that an operator of a formula stands for; empty if `sign` is no operator.
+  std::string_view operator_op(std::string_view sign, size_t operand_count, bool on_tensors) const;
 };
 Defaults parse_defaults(const std::string& text);
 

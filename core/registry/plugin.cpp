@@ -95,7 +95,7 @@ Plugin::Plugin(const MemoryPlugin& plugin) : load_(plugin.load) {
   parse(plugin.manifest, manifest_file);
 }
 
-void Plugin::include(const std::string& pattern, const Place& place) {
+void Plugin::include(const std::string& pattern, const ManifestLine& place) {
   const fs::path relative = fs::path(pattern).lexically_normal();
   if (relative.empty() || relative.is_absolute() || *relative.begin() == "..") {
     throw Error("'" + pattern + "' is outside the plugin's folder");
@@ -124,6 +124,7 @@ void Plugin::parse(const std::string& text, const std::string& file) {
     for (auto row = rows->rbegin(); row != rows->rend() && row->plugin == nullptr; ++row)
       row->plugin = this;
   }
+  for (Declaration& each : manifest_.signatures) each.plugin = this;
 }
 
 void Plugin::parse(File& file) {
@@ -157,9 +158,23 @@ void Plugin::read_about(std::string_view op) {
   for (auto entry = first; entry != last; ++entry) parse(*entry->second);
 }
 
+const Declaration* Plugin::declaration(std::string_view op) const {
+  for (const Declaration& each : manifest_.signatures) {
+    if (each.signature.name == op) return &each;
+  }
+  return nullptr;
+}
+
+void Declaration::refuse(const std::string& truth) const {
+  throw Error(fmt::format("plugin '{}' has a stale signature:\n  {} declares {}\n  but the op {}",
+                          plugin->name(), (plugin->folder() / place.format()).string(),
+                          signature.text, truth),
+              "copy the signature from the op's `_schema`, and make the rows fit it");
+}
+
 std::string Plugin::format_problems() const {
   std::string text;
-  for (const Problem& problem : problems_) {
+  for (const ManifestProblem& problem : problems_) {
     text += fmt::format("{}{}: {}", text.empty() ? "" : "\n  ",
                         (folder_ / problem.place.format()).string(), problem.message);
   }

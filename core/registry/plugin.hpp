@@ -3,8 +3,8 @@
 
 #include <unordered_map>
 
-#include "core/convert.hpp"
 #include "core/registry/manifest.hpp"
+#include "core/registry/plugin_options.hpp"
 
 namespace opweave::core {
 
@@ -27,10 +27,13 @@ class Plugin {
   const Manifest& manifest() const { return manifest_; }
   const std::string& name() const { return manifest_.name; }
   const std::filesystem::path& folder() const { return folder_; }
-  const std::vector<Problem>& problems() const { return problems_; }
-  void add_problem(Problem problem) { problems_.push_back(std::move(problem)); }
+  const std::vector<ManifestProblem>& problems() const { return problems_; }
+  void add_problem(ManifestProblem problem) { problems_.push_back(std::move(problem)); }
   /// A line for each problem, with its file and line.
   std::string format_problems() const;
+
+  /// Null unless a file that has been parsed declares this overload.
+  const Declaration* declaration(std::string_view op) const;
 
   /// Parses every included file.
   void read_all();
@@ -52,12 +55,12 @@ class Plugin {
 
   void parse(const std::string& text, const std::string& file);
   void parse(File& file);
-  void include(const std::string& pattern, const Place& place);
+  void include(const std::string& pattern, const ManifestLine& place);
   void index_mentions();
 
   std::filesystem::path folder_;
   Manifest manifest_;
-  std::vector<Problem> problems_;
+  std::vector<ManifestProblem> problems_;
   std::deque<File> files_;
   std::optional<std::unordered_multimap<std::string_view, File*>> mentions_;
   std::function<void(const opweave_host*, opweave_registrar*)> load_;

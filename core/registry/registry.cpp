@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <utility>
 
+#include "core/system/process.hpp"
 #include "core/text/strings.hpp"
 
 namespace opweave::core {
@@ -15,11 +15,6 @@ namespace {
 bool has_manifest(const fs::path& folder) {
   std::error_code ignored;
   return fs::exists(folder / manifest_file, ignored);
-}
-
-std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): we never set any
-  return value != nullptr ? value : "";
 }
 
 // Never by the order in which plugins were found or files were read.
@@ -39,10 +34,10 @@ void throw_problems(const Plugin& plugin) {
 
 }  // namespace
 
-Registry::Registry(const Options& options, const std::vector<std::string>& signatures)
+Registry::Registry(const PluginOptions& options, const std::vector<std::string>& signatures)
     : defaults_(parse_defaults(read_text_file(options.prefix / "share/opweave/defaults.yaml"))),
       schemas_(options.prefix / "share/opweave/schemas") {
-  for (const std::string_view folder : split(environment("OPWEAVE_PLUGIN_PATH"), ':')) {
+  for (const std::string_view folder : split(environment_variable("OPWEAVE_PLUGIN_PATH"), ':')) {
     // An empty item would mean the working folder.
     if (!folder.empty()) discover(folder);
   }
@@ -50,7 +45,8 @@ Registry::Registry(const Options& options, const std::vector<std::string>& signa
   discover(options.prefix / "share/opweave/plugins");
   const size_t past_installed = entries_.size();
   for (const fs::path& folder : options.plugin_folders) discover(folder);
-  for (const std::string_view prefix : {environment("VIRTUAL_ENV"), environment("CONDA_PREFIX")}) {
+  for (const std::string_view prefix :
+       {environment_variable("VIRTUAL_ENV"), environment_variable("CONDA_PREFIX")}) {
     if (!prefix.empty()) discover(fs::path(prefix) / "share/opweave/plugins");
   }
 
@@ -68,7 +64,7 @@ Registry::Registry(const Options& options, const std::vector<std::string>& signa
       warnings_.push_back("the built-in plugin '" + name + "' is missing from this installation");
     }
   }
-  for (const std::string& text : signatures) other_signatures_.push_back(parse_signature(text));
+  for (const std::string& text : signatures) real_signatures_.push_back(parse_signature(text));
   for (size_t i = 0; i < entries_.size(); ++i) {
     Entry& entry = entries_[i];
     if (entry.standing == Standing::asked) {
@@ -201,7 +197,7 @@ void Registry::read_found(Entry& entry) {
 }
 
 void Registry::read_about(std::string_view op) {
-  const bool is_foreign = !op.starts_with("onnx::") && !schemas_.has_namespace(namespace_of(op));
+  const bool is_foreign = !is_built_in(op);
   for (Entry& entry : entries_) {
     if (entry.is_on()) {
       const size_t known = entry.plugin->problems().size();
@@ -221,29 +217,53 @@ const std::deque<Registry::Entry>& Registry::read_all() {
   return entries_;
 }
 
+bool Registry::is_built_in(std::string_view op) {
+  return op.starts_with("onnx::") || schemas_.has_namespace(namespace_of(op));
+}
+
+// Those that are on come first.
+std::vector<const Plugin*> Registry::usable_plugins() const {
+  std::vector<const Plugin*> plugins;
+  for (const bool is_on : {true, false}) {
+    for (const Entry& entry : entries_) {
+      if (entry.is_on() == is_on && entry.is_usable()) plugins.push_back(entry.plugin.get());
+    }
+  }
+  return plugins;
+}
+
 const std::vector<const Signature*>& Registry::overloads(std::string_view op) {
   if (const auto known = overloads_.find(op); known != overloads_.end()) return known->second;
   std::vector<const Signature*> found;
-  const auto offer = [&](const Signature& signature) {
-    if (without_overload(signature.name) == op &&
-        std::ranges::count(found, signature.name, &Signature::name) == 0) {
-      found.push_back(&signature);
-    }
-  };
   if (op.starts_with("onnx::")) {
-    if (const OnnxSchema* schema = find_onnx_schema(op.substr(6), newest_opset)) {
-      offer(other_signatures_.emplace_back(signature_of(*schema)));
+    if (const OnnxSchema* schema = find_onnx_schema(op.substr(6), newest_opset))
+      found.push_back(&derived_signatures_.emplace_back(signature_of(*schema)));
+    return overloads_.emplace(op, std::move(found)).first->second;
+  }
+  found = schemas_.overloads(op);
+  const auto built_in_count = std::ssize(found);
+  if (found.empty()) read_about(op);
+  const auto known_as = [&](const Signature& signature) {
+    const auto known = std::ranges::find(found, signature.name, &Signature::name);
+    return known != found.end() ? known : found.insert(known, &signature);
+  };
+  for (const Plugin* plugin : usable_plugins()) {
+    for (const Declaration& declared : plugin->manifest().signatures) {
+      if (without_overload(declared.signature.name) == op) known_as(declared.signature);
     }
-  } else {
-    found = schemas_.overloads(op);
-    if (found.empty()) read_about(op);
-    for (const bool is_on : {true, false}) {
-      for (const Entry& entry : entries_) {
-        if (entry.is_on() != is_on || !entry.is_usable()) continue;
-        for (const auto& declared : entry.plugin->manifest().signatures) offer(declared.first);
-      }
+  }
+  for (const Signature& real : real_signatures_) {
+    if (without_overload(real.name) != op) continue;
+    const auto known = known_as(real);
+    if ((*known)->agrees_with(real)) {
+      // Rows get each argument by its name, so they serve whatever the defaults are.
+      Signature& merged = derived_signatures_.emplace_back(**known);
+      for (size_t i = 0; i < real.parameters.size(); ++i)
+        merged.parameters[i].default_value = real.parameters[i].default_value;
+      *known = &merged;
+    } else if (known - found.begin() >= built_in_count) {
+      *known = &real;
     }
-    for (const Signature& signature : other_signatures_) offer(signature);
   }
   return overloads_.emplace(op, std::move(found)).first->second;
 }
@@ -254,10 +274,28 @@ const Signature* Registry::signature(std::string_view op) {
   return found == all.end() ? nullptr : *found;
 }
 
-bool Registry::is_own_op(const Plugin& plugin, std::string_view op) {
-  const auto declares_it = [&](const auto& declared) { return declared.first.name == op; };
-  return !op.starts_with("onnx::") && !schemas_.has_namespace(namespace_of(op)) &&
-         std::ranges::any_of(plugin.manifest().signatures, declares_it);
+const Declaration* Registry::declaration(std::string_view op) {
+  if (is_built_in(op) || signature(op) == nullptr) return nullptr;
+  for (const Plugin* plugin : usable_plugins()) {
+    if (const Declaration* declared = plugin->declaration(op)) return declared;
+  }
+  return nullptr;
+}
+
+void Registry::reject_stale(std::string_view op, Rows& rows) {
+  const auto stale_one = [&](const Row* row) -> const Declaration* {
+    const Declaration* declared = row->plugin->declaration(op);
+    // A plugin in a folder was written for what others declare; one in memory, for the op itself.
+    if (declared == nullptr && !row->plugin->folder().empty()) declared = declaration(op);
+    return declared == nullptr || declared->signature.agrees_with(*signature(op)) ? nullptr
+                                                                                  : declared;
+  };
+  std::vector<const Row*> deciding = rows.effects;
+  if (!rows.candidates.empty()) deciding.push_back(rows.candidates[0]);
+  for (const Row* row : deciding) {
+    if (const Declaration* stale = stale_one(row)) stale->refuse("is " + signature(op)->text);
+  }
+  std::erase_if(rows.candidates, stale_one);
 }
 
 const Registry::Rows& Registry::rows(std::string_view op) {
@@ -265,7 +303,9 @@ const Registry::Rows& Registry::rows(std::string_view op) {
   read_about(without_overload(op));
   Rows found;
   for (const Entry& entry : entries_) {
-    if (!entry.is_usable() || !(entry.is_on() || is_own_op(*entry.plugin, op))) continue;
+    if (!entry.is_usable()) continue;
+    // A plugin that was merely found has a say only on its own ops.
+    if (!entry.is_on() && (is_built_in(op) || entry.plugin->declaration(op) == nullptr)) continue;
     for (const Row& row : entry.plugin->manifest().ops) {
       if (std::ranges::find(row.ops, op) == row.ops.end()) continue;
       if (row.emits()) found.candidates.push_back(&row);
@@ -276,6 +316,7 @@ const Registry::Rows& Registry::rows(std::string_view op) {
   }
   sort_best_first(found.candidates);
   sort_best_first(found.effects);
+  reject_stale(op, found);
   return rows_.emplace(op, std::move(found)).first->second;
 }
 

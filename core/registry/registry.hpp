@@ -34,9 +34,9 @@ class Registry {
     bool say(Fact fact) const { return facts[static_cast<size_t>(fact)]; }
   };
 
-  /// `signatures` are those that the front end knows, for use where there is no other. Throws Error
-  /// if a plugin that the options ask for is missing or faulty.
-  explicit Registry(const Options& options, const std::vector<std::string>& signatures = {});
+  /// `signatures` are the ops' real ones, if the front end knows them. They count before those of
+  /// plugins. Throws Error if a plugin that the options ask for is missing or faulty.
+  explicit Registry(const PluginOptions& options, const std::vector<std::string>& signatures = {});
 
   const Defaults& defaults() const { return defaults_; }
   const Target& target() const { return target_; }
@@ -48,6 +48,9 @@ class Registry {
   const std::vector<const Signature*>& overloads(std::string_view op);
   /// Null if the op is unknown.
   const Signature* signature(std::string_view op);
+  /// The one that counts; null for a built-in op, and for one that no plugin declares.
+  const Declaration* declaration(std::string_view op);
+  /// Throws Error if the best were written for another signature than the op has.
   const Rows& rows(std::string_view op);
   /// Whether a plugin of a priority above 0 has a row for the op. This reads no further file.
   bool has_overrides(std::string_view op) const { return overridden_.contains(op); }
@@ -56,7 +59,7 @@ class Registry {
   const std::vector<const Row*>& patterns() const { return patterns_; }
   const std::vector<const Row*>& modules() const { return modules_; }
   const std::vector<const Row*>& fallbacks() const { return fallbacks_; }
-  /// The plugins that `Options::plugins` names.
+  /// The plugins that `PluginOptions::plugins` names.
   const std::vector<const Plugin*>& asked() const { return asked_; }
 
   /// Every plugin, with all its files read.
@@ -71,7 +74,9 @@ class Registry {
   void collect_general_rows();
   void read_found(Entry& entry);
   void read_about(std::string_view op);
-  bool is_own_op(const Plugin& plugin, std::string_view op);
+  bool is_built_in(std::string_view op);
+  std::vector<const Plugin*> usable_plugins() const;
+  void reject_stale(std::string_view op, Rows& rows);
 
   Defaults defaults_;
   SchemaFiles schemas_;
@@ -81,7 +86,7 @@ class Registry {
   std::set<std::string, std::less<>> overridden_;
   std::vector<const Plugin*> asked_;
   std::vector<std::string> warnings_;
-  std::deque<Signature> other_signatures_;
+  std::deque<Signature> real_signatures_, derived_signatures_;
   std::map<std::string, std::vector<const Signature*>, std::less<>> overloads_;
   std::map<std::string, Rows, std::less<>> rows_;
 };

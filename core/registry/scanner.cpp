@@ -33,6 +33,12 @@ std::optional<Value> parse_number(std::string_view text) {
   return std::nullopt;
 }
 
+std::optional<Value> negated(const Value& value) {
+  if (value.is_constant_int()) return Value::integer(-value.size().value());
+  if (value.kind() == Value::Kind::floating) return Value::floating(-value.number().real());
+  return std::nullopt;
+}
+
 Scanner::Scanner(std::string_view text, const char* what) : text_(text), what_(what) {
   if (text.size() > longest_text) {
     throw Error(fmt::format("a {} is longer than the limit of {} characters", what, longest_text));
@@ -95,15 +101,9 @@ std::optional<Value> Scanner::literal() {
       !(is_digit(rest[0]) || (rest.size() > 1 && rest[0] == '.' && is_digit(rest[1])))) {
     return std::nullopt;
   }
-  size_t length = 1;
-  for (; length < rest.size(); ++length) {
-    const char c = rest[length];
-    const bool follows_exponent = rest[length - 1] == 'e' || rest[length - 1] == 'E';
-    if (!is_digit(c) && c != '.' && c != 'e' && c != 'E' &&
-        !(follows_exponent && (c == '-' || c == '+'))) {
-      break;
-    }
-  }
+  double ignored = 0;
+  const char* const first = std::to_address(rest.begin());
+  const auto length = std::from_chars(first, first + rest.size(), ignored).ptr - first;
   std::optional<Value> number = parse_number(rest.substr(0, length));
   if (!number) fail("this is not a number");
   position_ += length;

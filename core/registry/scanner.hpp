@@ -35,5 +35,7 @@ class Scanner {
 
 /// The int or float that all of `text` spells.
 std::optional<Value> parse_number(std::string_view text);
+/// Nothing unless the value is a constant int or float.
+std::optional<Value> negated(const Value& value);
 
 }  // namespace opweave::core

@@ -76,9 +76,9 @@ Value parse_scalar_default(Scanner& scanner) {
     if (const auto dtype = dtype_from_name(word.substr(word.rfind('.') + 1))) return *dtype;
     value = parse_number(word).value_or(Value::string(word));
   }
-  if (!is_negative) return *value;
-  if (value->is_constant_int()) return Value::integer(-value->size().value());
-  return Value::floating(-value->number().real());
+  if (is_negative) value = negated(*value);
+  if (!value) scanner.fail("expected a number after '-'");
+  return *value;
 }
 
 Value parse_default(Scanner& scanner) {
@@ -128,6 +128,7 @@ void parse_returns(Scanner& scanner, Signature& signature) {
 Signature parse_signature(std::string_view text) {
   Scanner scanner(text, "signature");
   Signature signature;
+  signature.text = text;
   signature.name = scanner.word(":.");
   if (namespace_of(signature.name).empty()) scanner.fail("expected a name like 'acme::swish'");
   if (signature.name.ends_with(".default")) signature.name = without_overload(signature.name);
@@ -191,6 +192,23 @@ std::vector<std::string> Signature::parameter_names() const {
 }
 
 bool Signature::writes() const { return std::ranges::any_of(parameters, &Parameter::is_written); }
+
+bool Signature::agrees_with(const Signature& other) const {
+  const auto traits = [](const Signature& signature) {
+    return [&signature](const Parameter& each) {
+      using enum Parameter::Type;
+      // TorchScript prints enums as ints. An alias counts by the argument that it starts at.
+      const bool is_enum = each.type == dtype || each.type == layout || each.type == memory_format;
+      const auto& all = signature.parameters;
+      const auto root = std::ranges::find(all, each.alias, &Parameter::alias) - all.begin();
+      return std::tuple(is_enum ? integer : each.type, each.is_list, each.is_optional,
+                        each.has_optional_items, each.is_written, each.alias.empty() ? -1 : root);
+    };
+  };
+  return parameter_names() == other.parameter_names() &&
+         std::ranges::equal(parameters, other.parameters, {}, traits(*this), traits(other)) &&
+         std::ranges::equal(returns, other.returns, {}, traits(*this), traits(other));
+}
 
 const Value* Call::argument(std::string_view name) const {
   const std::optional<size_t> position = signature->position(name);

@@ -40,10 +40,14 @@ struct Signature {
   std::vector<Parameter> parameters;
   std::vector<Parameter> returns;
   size_t positional_count = 0;
+  /// What it was parsed from.
+  std::string text;
 
   std::optional<size_t> position(std::string_view parameter) const;
   std::vector<std::string> parameter_names() const;
   bool writes() const;
+  /// Whether names, order, types, aliases and writes are the same. Defaults may differ.
+  bool agrees_with(const Signature& other) const;
 };
 
 /// An op with all of its arguments, in the signature's order.

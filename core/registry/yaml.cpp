@@ -114,7 +114,7 @@ class TreeBuilder final : public YAML::EventHandler {
       if (!seen.insert(key.text()).second) key.fail("the key '" + key.scalar + "' stands twice");
     }
     const auto position = std::ranges::find(map.keys, "<<", &Yaml::scalar) - map.keys.begin();
-    if (!seen.contains("<<")) return;
+    if (!seen.contains("<<") || map.keys[position].is_quoted) return;
     const Yaml bases = std::move(map.children[position]);
     map.keys.erase(map.keys.begin() + position);
     map.children.erase(map.children.begin() + position);

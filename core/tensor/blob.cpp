@@ -26,7 +26,31 @@ class MemoryBlob final : public Blob {
   std::shared_ptr<const void> owner_;
 };
 
+using Read = std::function<void(uint64_t, std::span<std::byte>)>;
+
+class ProducedBlob final : public Blob {
+ public:
+  ProducedBlob(uint64_t size, Read read, std::shared_ptr<const Blob> source)
+      : size_(size), read_(std::move(read)), source_(std::move(source)) {}
+
+  uint64_t size() const override { return size_; }
+  void read(uint64_t offset, std::span<std::byte> bytes) const override { read_(offset, bytes); }
+  void verify() const override {
+    if (source_) source_->verify();
+  }
+
+ private:
+  uint64_t size_;
+  Read read_;
+  std::shared_ptr<const Blob> source_;
+};
+
 }  // namespace
+
+std::shared_ptr<const Blob> produce_bytes(uint64_t size, Read read,
+                                          std::shared_ptr<const Blob> source) {
+  return std::make_shared<ProducedBlob>(size, std::move(read), std::move(source));
+}
 
 std::shared_ptr<const Blob> own_bytes(std::vector<std::byte> bytes) {
   const auto owner = std::make_shared<const std::vector<std::byte>>(std::move(bytes));

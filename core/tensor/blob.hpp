@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -31,5 +32,9 @@ std::shared_ptr<const Blob> own_bytes(std::vector<std::byte> bytes);
 /// is never dropped by a thread of the core's own.
 std::shared_ptr<const Blob> borrow_bytes(std::span<const std::byte> bytes,
                                          std::shared_ptr<const void> owner);
+/// Bytes that `read` gives on demand. Verifying them verifies the blob that they come from, if any.
+std::shared_ptr<const Blob> produce_bytes(
+    uint64_t size, std::function<void(uint64_t offset, std::span<std::byte>)> read,
+    std::shared_ptr<const Blob> source = {});
 
 }  // namespace opweave::core

@@ -12,7 +12,8 @@ namespace opweave::core {
 namespace {
 
 template <class From, class To, class Function>
-void transform(const void* source, void* destination, size_t count, Function function) {
+[[gnu::always_inline]] inline void transform(const void* source, void* destination, size_t count,
+                                             Function function) {
   const auto* __restrict from = static_cast<const std::byte*>(source);
   auto* __restrict to = static_cast<std::byte*>(destination);
   for (size_t i = 0; i < count; ++i) {
@@ -24,6 +25,15 @@ void transform(const void* source, void* destination, size_t count, Function fun
 }
 
 constexpr auto unchanged = [](auto value) { return value; };
+
+// x86's baseline has no instruction for float16, and the call in its place takes ten times as long.
+#ifdef __x86_64__
+[[gnu::target_clones("arch=x86-64-v3", "default")]]
+#endif
+void convert_float16(bool widens, const void* source, void* destination, size_t count) {
+  if (widens) return transform<_Float16, float>(source, destination, count, unchanged);
+  transform<float, _Float16>(source, destination, count, unchanged);
+}
 
 /// The low bits of the value's whole part, which every integer type is cut from.
 template <class Wide>
@@ -55,18 +65,14 @@ void narrow(const void* source, DType to, void* destination, size_t count) {
   }
   if (to == DType::float64) return as(double{}, unchanged);
   if (to == DType::float32) return as(float{}, unchanged);
-  // PyTorch rounds to float32 first.
-  if (to == DType::float16) {
-    return as(uint16_t{}, [](Wide value) { return encode_float16(static_cast<float>(value)); });
+  if constexpr (std::is_same_v<Wide, float>) {
+    if (to == DType::float16) return convert_float16(false, source, destination, count);
+    if (to == DType::bfloat16) return as(uint16_t{}, [](float x) { return encode_bfloat16(x); });
+    as(uint8_t{}, [format = TinyFloat::of(to)](float value) { return format.encode(value); });
   }
-  if (to == DType::bfloat16) {
-    return as(uint16_t{}, [](Wide value) { return encode_bfloat16(static_cast<float>(value)); });
-  }
-  const TinyFloat format = TinyFloat::of(to);
-  as(uint8_t{}, [&](Wide value) { return format.encode(static_cast<float>(value)); });
 }
 
-void widen_integers(DType from, const void* source, int64_t* wide, size_t count) {
+void widen_integers(DType from, const void* source, void* wide, size_t count) {
   const auto as = [&]<class From>(From, auto function) {
     transform<From, int64_t>(source, wide, count, function);
   };
@@ -80,9 +86,9 @@ void widen_integers(DType from, const void* source, int64_t* wide, size_t count)
   as(uint8_t{}, [=](uint8_t value) { return ((value & ((1 << bits) - 1)) ^ sign) - sign; });
 }
 
-void widen_floats(DType from, const void* source, float* wide, size_t count) {
+void widen_floats(DType from, const void* source, void* wide, size_t count) {
   if (from == DType::float16) {
-    transform<uint16_t, float>(source, wide, count, [](uint16_t c) { return decode_float16(c); });
+    convert_float16(true, source, wide, count);
   } else if (from == DType::bfloat16) {
     transform<uint16_t, float>(source, wide, count, [](uint16_t c) { return decode_bfloat16(c); });
   } else {
@@ -91,17 +97,17 @@ void widen_floats(DType from, const void* source, float* wide, size_t count) {
   }
 }
 
-/// Goes through a type that holds every value of `from`, in blocks that stay in the cache.
-template <class Wide, class Widen>
-void convert_through(Widen widen, DType from, const void* source, DType to, void* destination,
+/// Goes through a wider type, in blocks that stay in the cache.
+template <class Wide>
+void convert_through(DType wide, DType from, const void* source, DType to, void* destination,
                      size_t count) {
   std::array<Wide, 1024> block;
   for (size_t done = 0; done < count; done += block.size()) {
     const size_t length = std::min(block.size(), count - done);
-    widen(from, static_cast<const std::byte*>(source) + (done * element_size(from)), block.data(),
-          length);
-    narrow<Wide>(block.data(), to, static_cast<std::byte*>(destination) + (done * element_size(to)),
-                 length);
+    convert_elements(from, static_cast<const std::byte*>(source) + (done * element_size(from)),
+                     wide, block.data(), length);
+    convert_elements(wide, block.data(), to,
+                     static_cast<std::byte*>(destination) + (done * element_size(to)), length);
   }
 }
 
@@ -113,21 +119,19 @@ void convert_elements(DType from, const void* source, DType to, void* destinatio
                    dtype_name(to));
   }
   if (count == 0) return;
-  if (from == to) {
-    std::memcpy(destination, source, count * element_size(to));
-  } else if (from == DType::float32) {
-    narrow<float>(source, to, destination, count);
-  } else if (from == DType::float64) {
-    narrow<double>(source, to, destination, count);
-  } else if (from == DType::int64) {
-    narrow<int64_t>(source, to, destination, count);
-  } else if (from == DType::uint64) {
-    narrow<uint64_t>(source, to, destination, count);
-  } else if (is_floating(from)) {
-    convert_through<float>(widen_floats, from, source, to, destination, count);
-  } else {
-    convert_through<int64_t>(widen_integers, from, source, to, destination, count);
-  }
+  if (from == to)
+    return static_cast<void>(std::memcpy(destination, source, count * element_size(to)));
+  if (from == DType::float32) return narrow<float>(source, to, destination, count);
+  const bool is_small_float = is_floating(from) && from != DType::float64;
+  if (is_small_float && to == DType::float32) return widen_floats(from, source, destination, count);
+  // PyTorch rounds to float32 first.
+  if (is_small_float || (is_floating(to) && bit_width(to) < 32))
+    return convert_through<float>(DType::float32, from, source, to, destination, count);
+  if (from == DType::float64) return narrow<double>(source, to, destination, count);
+  if (from == DType::int64) return narrow<int64_t>(source, to, destination, count);
+  if (from == DType::uint64) return narrow<uint64_t>(source, to, destination, count);
+  if (to == DType::int64) return widen_integers(from, source, destination, count);
+  convert_through<int64_t>(DType::int64, from, source, to, destination, count);
 }
 
 }  // namespace opweave::core

@@ -1,4 +1,5 @@
-// The bits of floats narrower than float32. All rounding is to the nearest, and ties to even.
+// The bits of the floats that no compiler converts quickly. They round to the nearest, ties to
+// even.
 #pragma once
 
 #include <algorithm>
@@ -10,7 +11,7 @@
 
 namespace opweave::core {
 
-// The 16-bit conversions select instead of branching, so that loops over them are vectorised.
+// Loops over these are vectorised, while each conversion of the compiler's __bf16 is a call.
 
 inline float decode_bfloat16(uint16_t code) { return std::bit_cast<float>(uint32_t{code} << 16); }
 
@@ -18,31 +19,6 @@ inline uint16_t encode_bfloat16(float value) {
   const auto bits = std::bit_cast<uint32_t>(value);
   const uint32_t rounded = (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
   return static_cast<uint16_t>((bits & 0x7fffffff) > 0x7f800000 ? 0x7fc0 : rounded);
-}
-
-/// The difference between the exponent biases of float32 and float16, in its place in a float32.
-inline constexpr uint32_t float16_rebias = (127 - 15) << 23;
-
-inline float decode_float16(uint16_t code) {
-  const int32_t magnitude = code & 0x7fff;
-  const auto shifted = static_cast<uint32_t>(magnitude) << 13;
-  const auto subnormal = std::bit_cast<uint32_t>(static_cast<float>(magnitude) * 0x1p-24F);
-  uint32_t bits = magnitude >= 0x7c00 ? shifted | 0x7f800000 : shifted + float16_rebias;
-  bits = magnitude < 0x400 ? subnormal : bits;
-  return std::bit_cast<float>(bits | ((code & 0x8000U) << 16));
-}
-
-inline uint16_t encode_float16(float value) {
-  const auto bits = std::bit_cast<uint32_t>(value);
-  const uint32_t magnitude = bits & 0x7fffffff;
-  // Floats near 0.5 are spaced as float16's subnormals are, so the addition does the rounding.
-  const uint32_t subnormal = std::bit_cast<uint32_t>(std::bit_cast<float>(magnitude) + 0.5F) -
-                             std::bit_cast<uint32_t>(0.5F);
-  const uint32_t normal = (magnitude - float16_rebias + 0xfff + ((magnitude >> 13) & 1)) >> 13;
-  uint32_t code = magnitude < std::bit_cast<uint32_t>(0x1p-14F) ? subnormal : normal;
-  code = magnitude >= std::bit_cast<uint32_t>(65520.0F) ? 0x7c00 : code;
-  code = magnitude > 0x7f800000 ? 0x7e00 : code;
-  return static_cast<uint16_t>(code | ((bits >> 16) & 0x8000));
 }
 
 /// A float of 8 bits or fewer. Codes are those of positive numbers.

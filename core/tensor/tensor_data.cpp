@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "core/tensor/buffer.hpp"
+#include "core/system/buffer.hpp"
 #include "core/tensor/elements.hpp"
 #include "core/tensor/strided_copy.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 #include <google/protobuf/io/coded_stream.h>
-#include <onnx/onnx_pb.h>
+#include <onnx/defs/attr_proto_util.h>
 
 #include <array>
 
@@ -124,48 +124,24 @@ class GraphEncoder {
     for (const Attribute& attribute : node.attributes) {
       onnx::AttributeProto& encoded = *proto.add_attribute();
       encoded.set_name(attribute.name);
-      std::visit([&](const auto& value) { encoded.set_type(set(value, encoded)); },
-                 attribute.value);
+      std::visit([&](const auto& value) { set(value, encoded); }, attribute.value);
     }
   }
 
-  using Proto = onnx::AttributeProto;
-
-  Proto::AttributeType set(const Type& value, Proto& proto) {
-    encode_type(value, proto.mutable_tp());
-    return Proto::TYPE_PROTO;
-  }
-  static Proto::AttributeType set(int64_t value, Proto& proto) {
-    proto.set_i(value);
-    return Proto::INT;
-  }
-  static Proto::AttributeType set(float value, Proto& proto) {
-    proto.set_f(value);
-    return Proto::FLOAT;
-  }
-  static Proto::AttributeType set(const std::string& value, Proto& proto) {
-    proto.set_s(value);
-    return Proto::STRING;
-  }
-  static Proto::AttributeType set(const std::vector<int64_t>& values, Proto& proto) {
-    proto.mutable_ints()->Add(values.begin(), values.end());
-    return Proto::INTS;
-  }
-  static Proto::AttributeType set(const std::vector<float>& values, Proto& proto) {
-    proto.mutable_floats()->Add(values.begin(), values.end());
-    return Proto::FLOATS;
-  }
-  static Proto::AttributeType set(const std::vector<std::string>& values, Proto& proto) {
-    for (const std::string& value : values) proto.add_strings(value);
-    return Proto::STRINGS;
-  }
-  static Proto::AttributeType set(const std::shared_ptr<const TensorData>& data, Proto& proto) {
-    fill(*data, *proto.mutable_t());
-    return Proto::TENSOR;
-  }
-  Proto::AttributeType set(const std::shared_ptr<Graph>& graph, Proto& proto) {
-    encode(*graph, fmt::format("{}_{}", proto.name(), subgraph_count_++), *proto.mutable_g());
-    return Proto::GRAPH;
+  template <class T>
+  void set(const T& value, onnx::AttributeProto& proto) {
+    if constexpr (std::is_same_v<T, std::shared_ptr<Graph>>) {
+      proto.set_type(onnx::AttributeProto::GRAPH);
+      encode(*value, fmt::format("{}_{}", proto.name(), subgraph_count_++), *proto.mutable_g());
+    } else if constexpr (std::is_same_v<T, std::shared_ptr<const TensorData>>) {
+      proto.set_type(onnx::AttributeProto::TENSOR);
+      fill(*value, *proto.mutable_t());
+    } else if constexpr (std::is_same_v<T, Type>) {
+      proto.set_type(onnx::AttributeProto::TYPE_PROTO);
+      encode_type(value, proto.mutable_tp());
+    } else {
+      proto = onnx::MakeAttribute(std::string(proto.name()), value);
+    }
   }
 
   const Model& model_;
@@ -176,10 +152,15 @@ class GraphEncoder {
 };
 
 /// Shape inference cannot see into external data, so what may be a shape or a list of sizes stays.
-bool stays_inline(const Tensor& tensor) {
-  const TensorData& data = *tensor.data;
-  const bool may_be_sizes = data.dtype == DType::int64 && data.shape.size() == 1;
-  return data.dtype == DType::string || data.byte_count() < (may_be_sizes ? 64 << 10 : 1 << 10);
+bool stays_inline(DType dtype, size_t rank, uint64_t bytes) {
+  const bool may_be_sizes = dtype == DType::int64 && rank == 1;
+  return dtype == DType::string || bytes < (may_be_sizes ? 64 << 10 : 1 << 10);
+}
+
+TensorData as_tensor(std::string bytes) {
+  const auto owner = std::make_shared<const std::string>(std::move(bytes));
+  const auto count = static_cast<int64_t>(owner->size());
+  return {DType::uint8, {count}, {1}, 0, borrow_bytes(std::as_bytes(std::span(*owner)), owner)};
 }
 
 void store_externally(const TensorData& raw, const std::string& data_name, FilePlan& file,
@@ -206,7 +187,7 @@ void append_initializer(const Tensor& tensor, const std::string& data_name, File
   proto.set_name(tensor.name);
   const TensorData raw = raw_data(*tensor.data);
   bool is_spliced = false;
-  if (stays_inline(tensor)) {
+  if (stays_inline(tensor.data->dtype, tensor.data->shape.size(), tensor.data->byte_count())) {
     fill(*tensor.data, proto);
   } else {
     describe(*tensor.data, proto);
@@ -275,11 +256,7 @@ void FilePlan::append(TensorData data) {
   if (size != position) parts.push_back({position, std::move(data)});
 }
 
-void FilePlan::append(std::string bytes) {
-  const auto owner = std::make_shared<const std::string>(std::move(bytes));
-  const auto count = static_cast<int64_t>(owner->size());
-  append({DType::uint8, {count}, {1}, 0, borrow_bytes(std::as_bytes(std::span(*owner)), owner)});
-}
+void FilePlan::append(std::string bytes) { append(as_tensor(std::move(bytes))); }
 
 EncodedModel encode_model(const Model& model, uint64_t external_from,
                           const std::string& data_name) {
@@ -306,6 +283,26 @@ EncodedModel encode_model(const Model& model, uint64_t external_from,
                        field_header(onnx::ModelProto::kGraphFieldNumber, graph.size));
   for (FilePlan::Part& part : graph.parts) encoded.model.append(std::move(part.data));
   check_fits(encoded.model.size);
+  return encoded;
+}
+
+EncodedModel encode_serialized(std::string_view model, uint64_t external_from,
+                               const std::string& data_name) {
+  check_fits(model.size());
+  onnx::ModelProto proto;
+  if (!proto.ParseFromString(model)) throw Error("the bytes to write are no ONNX model");
+  EncodedModel encoded;
+  for (onnx::TensorProto& tensor : *proto.mutable_graph()->mutable_initializer()) {
+    const auto dtype = static_cast<DType>(tensor.data_type());
+    if (model.size() < external_from ||
+        stays_inline(dtype, tensor.dims().size(), tensor.raw_data().size())) {
+      continue;
+    }
+    store_externally(as_tensor(std::move(*tensor.mutable_raw_data())), data_name, encoded.data,
+                     tensor);
+    tensor.clear_raw_data();
+  }
+  encoded.model.append(proto.SerializeAsString());
   return encoded;
 }
 

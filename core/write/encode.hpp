@@ -28,5 +28,8 @@ struct EncodedModel {
 /// If the initializers take `external_from` bytes or more, all but the small ones go to the file
 /// `data_name`. Throws Error if the model's own file would be more than protobuf can read.
 EncodedModel encode_model(const Model& model, uint64_t external_from, const std::string& data_name);
+/// The same for the bytes of a ModelProto.
+EncodedModel encode_serialized(std::string_view model, uint64_t external_from,
+                               const std::string& data_name);
 
 }  // namespace opweave::core

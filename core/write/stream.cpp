@@ -5,7 +5,7 @@
 #include <future>
 #include <mutex>
 
-#include "core/tensor/buffer.hpp"
+#include "core/system/buffer.hpp"
 #include "core/tensor/views.hpp"
 
 namespace opweave::core {
@@ -72,48 +72,31 @@ void split(Piece piece, std::vector<Piece>& pieces) {
         pieces);
 }
 
-/// Writes pieces through a buffer of its own.
-class Worker {
- public:
-  Worker(const Sink& sink, std::mutex& turn) : sink_(sink), turn_(turn) {}
+/// Where the elements lie, or else a copy of them in `buffer`.
+std::span<const std::byte> load(const TensorData& view, Buffer& buffer) {
+  const size_t size = view.byte_count();
+  if (view.is_contiguous() && view.blob->address() != nullptr)
+    return {view.blob->address() + (view.offset * element_size(view.dtype)), size};
+  const std::span<std::byte> bytes = buffer.get(size <= copy_bytes ? copy_bytes : rearrange_bytes);
+  view.copy_to(bytes.data());
+  return bytes.first(size);
+}
 
-  void write(const Piece& piece) {
-    const TensorData& whole = piece.part->data;
-    const std::vector<int64_t>& shape = piece.view.shape;
-    const std::vector<int64_t> strides = contiguous_strides(whole.shape);
-    const size_t outer_axes = first_unbroken_axis(shape, whole);
-    const uint64_t stretch = stretch_bytes(shape, whole);
-    const std::span<const std::byte> bytes = load(piece.view);
-    // The system takes writes to a file one at a time, and makes the other writer spin.
-    const std::scoped_lock lock(turn_);
-    for (uint64_t done = 0; done < bytes.size(); done += stretch) {
-      auto index = static_cast<int64_t>(done / stretch);
-      int64_t element = 0;
-      for (size_t axis = outer_axes; axis-- > 0; index /= shape[axis]) {
-        element += index % shape[axis] * strides[axis];
-      }
-      sink_(piece.position + (static_cast<uint64_t>(element) * element_size(whole.dtype)),
-            bytes.subspan(done, stretch));
+void store(const Piece& piece, std::span<const std::byte> bytes, const Sink& sink) {
+  const TensorData& whole = piece.part->data;
+  const std::vector<int64_t>& shape = piece.view.shape;
+  const std::vector<int64_t> strides = contiguous_strides(whole.shape);
+  const size_t outer_axes = first_unbroken_axis(shape, whole);
+  const uint64_t stretch = stretch_bytes(shape, whole);
+  for (uint64_t done = 0; done < bytes.size(); done += stretch) {
+    auto index = static_cast<int64_t>(done / stretch);
+    int64_t element = 0;
+    for (size_t axis = outer_axes; axis-- > 0; index /= shape[axis]) {
+      element += index % shape[axis] * strides[axis];
     }
+    sink(piece.position + (element * element_size(whole.dtype)), bytes.subspan(done, stretch));
   }
-
- private:
-  std::span<const std::byte> load(const TensorData& view) {
-    const size_t size = view.byte_count();
-    if (view.is_contiguous() && view.blob->address() != nullptr) {
-      const size_t start = static_cast<size_t>(view.offset) * element_size(view.dtype);
-      return {view.blob->address() + start, size};
-    }
-    const std::span<std::byte> bytes =
-        buffer_.get(size <= copy_bytes ? copy_bytes : rearrange_bytes);
-    view.copy_to(bytes.data());
-    return bytes.first(size);
-  }
-
-  const Sink& sink_;
-  std::mutex& turn_;
-  Buffer buffer_;
-};
+}
 
 }  // namespace
 
@@ -127,10 +110,14 @@ void stream_file(const FilePlan& plan, const Sink& sink,
   std::atomic<uint64_t> done = 0;
   const auto work = [&](bool reports) {
     try {
-      Worker worker(sink, turn);
+      Buffer buffer;
       for (size_t i = next++; i < pieces.size(); i = next++) {
-        worker.write(pieces[i]);
-        done += pieces[i].view.byte_count();
+        const std::span<const std::byte> bytes = load(pieces[i].view, buffer);
+        // The system takes writes to a file one at a time, and makes the other writer spin.
+        std::unique_lock lock(turn);
+        store(pieces[i], bytes, sink);
+        lock.unlock();
+        done += bytes.size();
         if (reports && progress) progress(done);
       }
     } catch (...) {

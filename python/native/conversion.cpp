@@ -74,7 +74,7 @@ bool write(const Conversion& conversion, const std::filesystem::path& path, bool
     const core::WriteOptions options{
         external_data ? core::ExternalData::always : core::ExternalData::automatic,
         [&](uint64_t /*written*/, uint64_t /*total*/) { poll(); }};
-    return core::write_model(conversion.model, path, options).has_external_data;
+    return !core::write_model(conversion.model, path, options).data_path.empty();
   });
 }
 

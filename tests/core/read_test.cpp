@@ -1,8 +1,8 @@
 #include <doctest/doctest.h>
 
 #include "core/read/checksum.hpp"
-#include "core/read/pickled_weights.hpp"
 #include "core/read/size_parser.hpp"
+#include "core/read/weights.hpp"
 #include "tests/core/sample_tensors.hpp"
 
 namespace opweave::core {

@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "core/convert.hpp"
 #include "core/mutation/pure_form.hpp"
 #include "core/write/writer.hpp"
 

@@ -5,6 +5,7 @@
 #include <future>
 
 #include "core/diagnostics/error.hpp"
+#include "core/system/pending_file.hpp"
 #include "core/tensor/views.hpp"
 #include "core/write/stream.hpp"
 #include "core/write/writer.hpp"
@@ -99,10 +100,51 @@ TEST_CASE("an interrupted write leaves the earlier files, and no other") {
 
 TEST_CASE("external data goes when the model that used it is replaced") {
   const Folder folder;
-  CHECK(write_model(model_of(1000), folder.model(), external()).has_external_data);
+  CHECK(write_model(model_of(1000), folder.model(), external()).data_path.filename() ==
+        "m.onnx.data");
   CHECK(folder.files().size() == 2);
-  CHECK(!write_model(model_of(3), folder.model(), external()).has_external_data);
+  CHECK(write_model(model_of(3), folder.model(), external()).data_path.empty());
   CHECK(folder.files().size() == 1);
+}
+
+TEST_CASE("a model that is renamed during a write keeps its data") {
+  const Folder folder;
+  write_model(model_of(1000), folder.model(), external());
+  const std::string before = folder.files().at("m.onnx.data");
+  const auto rename = [&](uint64_t, uint64_t) {
+    if (fs::exists(folder.model())) fs::rename(folder.model(), folder.model().string() + ".old");
+  };
+  const Written written =
+      write_model(model_of(2000), folder.model(), {ExternalData::always, rename});
+  CHECK(written.data_path.filename() == "m.onnx.1.data");
+  CHECK((folder.files().at("m.onnx.data") == before));
+}
+
+TEST_CASE("a failure at the last rename brings back both earlier files") {
+  const Folder folder;
+  write_model(model_of(1000), folder.model(), external());
+  const auto before = folder.files();
+  {
+    const fs::path data_path = folder.model().string() + ".data";
+    PendingFile data(data_path, 8);
+    const std::vector<Rename> renames = {{data.finish(), data_path},
+                                         {folder.model().string() + ".missing", folder.model()}};
+    CHECK_THROWS_AS(rename_together(renames), std::system_error);
+  }
+  CHECK((folder.files() == before));
+}
+
+TEST_CASE("a serialised model is written with the same data file") {
+  const Folder direct;
+  const Folder again;
+  write_model(model_of(1000), direct.model(), external());
+  const std::string bytes = serialize_model(model_of(1000));
+  write_serialized(bytes, again.model(), external());
+  CHECK((again.files().at("m.onnx.data") == direct.files().at("m.onnx.data")));
+  CHECK(again.files().at("m.onnx").size() == direct.files().at("m.onnx").size());
+  write_serialized(bytes, again.model());
+  CHECK(again.files().size() == 1);
+  CHECK(again.files().at("m.onnx").size() == bytes.size());
 }
 
 TEST_CASE("two writers to one path do not mix") {

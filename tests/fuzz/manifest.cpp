@@ -3,6 +3,6 @@
 
 void opweave::core::parse(const std::string& input) {
   Manifest manifest;
-  std::vector<Problem> problems;
+  std::vector<ManifestProblem> problems;
   parse_manifest(input, manifest_file, manifest, problems);
 }

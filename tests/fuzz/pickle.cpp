@@ -1,4 +1,4 @@
-#include "core/read/pickled_weights.hpp"
+#include "core/read/weights.hpp"
 #include "tests/fuzz/fuzzer.hpp"
 
 void opweave::core::parse(const std::string& input) {
