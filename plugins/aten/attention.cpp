@@ -118,14 +118,13 @@ Value recomputed_if_spoilt(const Context& ctx, Value fused, bool causal) {
       .with_type_of(fused);
 }
 
-/// The query, behind checks that nothing is empty. ONNX Runtime's kernels fail there, or kill the
-/// process. The checks sit where a model has its heads joined, so that transposes still cancel.
+/// The query, behind a check that nothing is empty. ONNX Runtime's kernels fail there, or kill the
+/// process. The check sits where a model has its heads joined, so that transposes still cancel.
 Value checked_query(const Context& ctx) {
-  Value query = swap_heads_and_length(ctx.tensor("query"));
-  for (const Size size : {query.size(0), query.size(1), ctx.tensor("key").size(2)}) {
-    query = assuming(query, size > 0, "a fused attention kernel takes no empty tensor");
-  }
-  return swap_heads_and_length(query);
+  const Value query = swap_heads_and_length(ctx.tensor("query"));
+  const Value filled = (query.size(0) > 0) & (query.size(1) > 0) & (ctx.tensor("key").size(2) > 0);
+  return swap_heads_and_length(
+      assuming(query, filled, "a fused attention kernel takes no empty tensor"));
 }
 
 /// [batch, length, heads, width], by a kernel that is `causal` itself or else gets the whole mask.
