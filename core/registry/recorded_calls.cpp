@@ -15,7 +15,7 @@ bool is_of_type(const torch::Program& program, const torch::Argument& argument,
   const auto& value = argument.value;
   const Parameter::Type type = parameter.type;
   if (type == any) return true;
-  if (std::holds_alternative<std::monostate>(value)) return parameter.is_optional;
+  if (std::holds_alternative<std::monostate>(value)) return parameter.is_optional || type == tensor;
   if (const auto* items = std::get_if<torch::Argument::List>(&value)) {
     const Parameter item{.type = type, .is_optional = parameter.has_optional_items};
     return parameter.is_list && std::ranges::all_of(*items, [&](const torch::Argument& each) {
@@ -35,6 +35,8 @@ bool is_of_type(const torch::Program& program, const torch::Argument& argument,
 std::string contradiction(const torch::Program& program, const torch::Node& call,
                           const Signature& declared, Registry& registry) {
   for (size_t i = 0, next = 0; i < call.keywords.size(); ++i) {
+    // Only Python's own functions pass arguments without a name.
+    if (call.keywords[i].empty()) continue;
     const std::optional<size_t> position = declared.position(call.keywords[i]);
     if (!position || *position < next)
       return fmt::format("has the arguments ({})", fmt::join(call.keywords, ", "));

@@ -105,6 +105,9 @@ class TreeBuilder final : public YAML::EventHandler {
     Yaml& parent = open_.back().node;
     const bool is_key =
         parent.kind == Yaml::Kind::map && parent.keys.size() == parent.children.size();
+    // yaml-cpp puts a missing value on the line of whatever follows it.
+    if (!is_key && !parent.keys.empty() && done.node.kind == Yaml::Kind::null)
+      done.node.line = parent.keys.back().line;
     (is_key ? parent.keys : parent.children).push_back(std::move(done.node));
   }
 
@@ -134,6 +137,16 @@ class TreeBuilder final : public YAML::EventHandler {
   size_t spent_ = 0;
 };
 
+/// What copying from a page or typing in an editor leaves, and yaml-cpp does not name.
+const char* likely_cause(const std::string& text) {
+  const auto has = [lines = "\n" + text](const char* part) {
+    return lines.find(part) != std::string::npos;
+  };
+  if (has("\u00a0")) return "; the file holds a no-break space (U+00A0)";
+  if (has("\n```")) return "; remove the lines of Markdown's code fence (```)";
+  return has("\n\t") ? "; indent with spaces, as YAML allows no tab there" : "";
+}
+
 }  // namespace
 
 Yaml parse_yaml(std::string text) {
@@ -151,14 +164,13 @@ Yaml parse_yaml(std::string text) {
     }
     return root;
   } catch (const YAML::Exception& error) {
-    const bool has_odd_space = text.find("\u00a0") != std::string::npos;
     throw YamlError(error.mark.line + 1,
-                    "this is not valid YAML: " + error.msg +
-                        (has_odd_space ? "; the file holds a no-break space (U+00A0)" : ""));
+                    "this is not valid YAML: " + error.msg + likely_cause(text));
   }
 }
 
 const std::string& Yaml::text() const {
+  if (kind == Kind::null) fail("a value is missing here");
   if (kind != Kind::scalar) fail("expected a single value here");
   return scalar;
 }

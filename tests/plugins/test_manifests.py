@@ -83,6 +83,9 @@ def test_all_problems_are_found_in_one_run():
         ("format: 2\nname: acme\nversion: 1\nnews: 1", "has format 2"),
         ("format: 1\nname: acme\nname: other\nversion: 1", "'name' stands twice"),
         ("", "'format' is missing"),
+        ("```yaml\nformat: 1\n```\n", "code fence"),
+        ("format: 1\ntarget:\n\topset: 17\n", "no tab"),
+        ("format: 1\nname: acme\nversion:\nops: []\n", "plugin.yaml:3: error: a value is missing"),
         (
             "a: &a [x]\n"
             + "".join(
