@@ -68,13 +68,29 @@ Conversion convert(const core::torch::Program& program, Options options,
   });
 }
 
-bool write(const Conversion& conversion, const std::filesystem::path& path, bool external_data) {
+/// Calls `write` with the options of a write that Ctrl-C can end.
+template <class Write>
+bool write_interruptibly(bool external_data, const Write& write) {
   Interruption interruption;
   return interruptibly(interruption, [&](const std::function<void()>& poll) {
     const core::WriteOptions options{
         external_data ? core::ExternalData::always : core::ExternalData::automatic,
         [&](uint64_t /*written*/, uint64_t /*total*/) { poll(); }};
-    return !core::write_model(conversion.model, path, options).data_path.empty();
+    return !write(options).data_path.empty();
+  });
+}
+
+bool write(const Conversion& conversion, const std::filesystem::path& path, bool external_data) {
+  return write_interruptibly(external_data, [&](const core::WriteOptions& options) {
+    return core::write_model(conversion.model, path, options);
+  });
+}
+
+void write_serialized(const nb::bytes& model, const std::filesystem::path& path,
+                      bool external_data) {
+  const std::string_view bytes(model.c_str(), model.size());
+  write_interruptibly(external_data, [&](const core::WriteOptions& options) {
+    return core::write_serialized(bytes, path, options);
   });
 }
 
@@ -130,6 +146,7 @@ void bind_conversion(nb::module_& module) {
       });
   module.def("convert", &convert);
   module.def("module_class_patterns", &core::module_class_patterns);
+  module.def("write_serialized", &write_serialized);
   module.def("write_text_file", &core::write_text_file);
 }
 

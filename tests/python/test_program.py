@@ -1,8 +1,10 @@
 """What can be done with the result of an export."""
 
 import os
+import resource
 
 import onnx
+import onnx_ir
 import opweave
 import pytest
 import torch
@@ -106,6 +108,33 @@ def test_looking_at_the_ir_forbids_nothing(model):
     assert [node.op_type for node in held.graph] == ["Conv", "Tanh"]
     held.graph[-1].op_type = "Relu"
     torch.testing.assert_close(program(X[None])[0], model[:2](X[None]).relu())
+
+
+@pytest.mark.parametrize("external_data", [False, True])
+def test_a_failed_save_of_an_edited_model_keeps_the_earlier_files(external_data):
+    model, x = nn.Linear(256, 256).eval(), torch.randn(1, 256)
+    program, limits = export(model, x), resource.getrlimit(resource.RLIMIT_FSIZE)
+    program.model.doc_string = "edited"
+    program.save("m.onnx", external_data=external_data)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
+    try:
+        with pytest.raises(opweave.UsageError):
+            program.save("m.onnx", external_data=external_data)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert len(os.listdir()) == 1 + external_data
+    assert_matches(model, x)
+
+
+def test_an_assigned_model_brings_its_weights():
+    first, second = (nn.Linear(256, 256).eval() for _ in range(2))
+    x = torch.randn(1, 256)
+    export(second, x, "other.onnx")
+    program = export(first, x)
+    program.model = onnx_ir.load("other.onnx")
+    os.remove("other.onnx.data")
+    program.save("m.onnx")
+    assert_matches(second, x)
 
 
 def test_applying_weights(model):

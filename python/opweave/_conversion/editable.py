@@ -17,6 +17,12 @@ class EditableModel:
     def _serialize(self) -> bytes:
         return bytes(onnx_ir.to_proto(self.model).SerializeToString())
 
+    def replace(self, model: Any) -> None:
+        if not isinstance(model, onnx_ir.Model):
+            raise TypeError(f"model must be an onnx_ir.Model, not a {type(model).__name__}")
+        # Its data file would not be beside a later save.
+        self.model = onnx_ir.external_data.load_to_model(model)
+
     def edits(self) -> bytes | None:
         """The whole model, unless it is still as it was converted."""
         serialized = self._serialize()

@@ -80,19 +80,11 @@ class Program:
     @property
     def model(self) -> Any:
         """The model as an `onnx_ir.Model`. Changes to it show in all that this object does."""
-        from opweave._conversion.editable import EditableModel
-
-        if self._editable is None:
-            self._editable = EditableModel(self._serialize())
-        self.release()
-        return self._editable.model
+        return self._edit().model
 
     @model.setter
     def model(self, model: Any) -> None:
-        if not isinstance(model, type(self.model)):
-            raise TypeError(f"model must be an onnx_ir.Model, not a {type(model).__name__}")
-        assert self._editable is not None
-        self._editable.model = model
+        self._edit().replace(model)
 
     def __call__(self, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
         """Run in ONNX Runtime, and give flat outputs.
@@ -160,11 +152,8 @@ class Program:
         elif text_format := _text_format(destination):
             text = text_format.serialize_proto(self.model_proto)
             _core.write_text_file(destination, text.decode())
-        elif self._edits() is not None:
-            import onnx_ir
-
-            data = Path(destination).name + ".data" if external_data else None
-            onnx_ir.save(self.model, destination, external_data=data)
+        elif (edited := self._edits()) is not None:
+            _core.write_serialized(edited, destination, bool(external_data))
         else:
             self._current().model.write(destination, bool(external_data))
 
@@ -224,6 +213,14 @@ class Program:
     def __repr__(self) -> str:
         inputs = ", ".join(self._captured.inputs.values())
         return f"<opweave.Program of ({inputs}) at opset {self.report.opset}>"
+
+    def _edit(self) -> EditableModel:
+        from opweave._conversion.editable import EditableModel
+
+        if self._editable is None:
+            self._editable = EditableModel(self._serialize())
+        self.release()
+        return self._editable
 
     def _edits(self) -> bytes | None:
         return None if self._editable is None else self._editable.edits()
