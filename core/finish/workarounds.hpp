@@ -14,9 +14,8 @@ void apply_workarounds(Model& model, const Target& target);
 /// Puts a node that copies its input between those that ONNX Runtime would merge wrongly.
 void prevent_false_fusions(Model& model, const Target& target);
 
-/// Takes arithmetic on empty tensors out, since the runtime takes an empty constant for a neutral
-/// one.
-void drop_empty_arithmetic(Model& model, const Target& target);
+/// Makes empty results by other nodes than those that broadcast, which the runtime would remove.
+void respell_empty_results(Model& model, const Target& target);
 
 /// Spells out each Sigmoid whose smallest values matter, since the kernel rounds those to zero.
 void refine_small_sigmoids(Model& model, const Target& target);

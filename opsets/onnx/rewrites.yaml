@@ -5,6 +5,14 @@ ops:
   - {op: onnx::Neg, when: {X: {dtype: floating}}, formula: "onnx::Mul(X, -1)"}
   - {op: onnx::Neg, formula: "onnx::Sub(0, X)"}
   - {op: onnx::Sub, formula: "onnx::Add(A, onnx::Neg(B))"}
+  - op: onnx::Add
+    when: {A: {dtype: float64, constant: true}}
+    formula: "onnx::Sub(A, onnx::Neg(B))"
+  - op: onnx::Add
+    when: {B: {dtype: float64, constant: true}}
+    formula: "onnx::Sub(B, onnx::Neg(A))"
+  - {op: onnx::Mul, when: {A: {dtype: float64}}, formula: "onnx::Mul(onnx::Neg(A), onnx::Neg(B))"}
+  - {op: onnx::Div, when: {A: {dtype: float64}}, formula: "onnx::Div(onnx::Neg(A), onnx::Neg(B))"}
   - {op: onnx::Abs, formula: "onnx::Max(X, onnx::Neg(X))"}
   - {op: onnx::Reciprocal, formula: "onnx::Div(1, X)"}
   - {op: onnx::Sqrt, formula: "onnx::Pow(X, 0.5)"}

@@ -84,8 +84,21 @@ def test_one_divided_by_something_times_another():
     check(scale, randn(2), torch.tensor([2, 3]))
 
 
-def test_arithmetic_on_empty_tensors():
-    check(lambda x: (x + torch.zeros(0), x[:0] * torch.ones(0, 1)), randn(3, 1))
+def test_constants_that_only_float32_takes_for_neutral():
+    def model(x):
+        tiny, near_one = x.new_tensor(1e-300), x.new_tensor(1 + 1e-9)
+        sums = x.relu() + tiny, tiny + x.relu(), x.relu() - tiny
+        return [-each for each in (*sums, x.abs() * near_one, near_one * -x, x.abs() / near_one)]
+
+    check(model, torch.linspace(-1, 1, 5).double(), rtol=1e-15, atol=0)
+
+
+def test_broadcasting_to_an_empty_result():
+    def model(x):
+        return x + torch.zeros(0), x[:0] * torch.ones(0, 1), x.exp().expand(-1, 0).exp().sum(1)
+
+    check(model, randn(3, 1))
+    check(model, randn(3, 1), dynamic=[[0]], others=[(randn(2, 1),)], opsets=(9, None))
     check(lambda a: tuple(torch.linalg.lu(a)), randn(0, 6, 5))
 
 

@@ -1,0 +1,61 @@
+// ONNX Runtime's optimiser takes an empty constant for a neutral one, and a size of 0 in Expand's
+// shape for a 1. So it removes the nodes that broadcast to an empty result.
+#include <algorithm>
+
+#include "core/finish/workarounds.hpp"
+#include "core/optimize/passes.hpp"
+
+namespace opweave::core {
+namespace {
+
+TensorId add_constant(Model& model, DType dtype, const std::vector<int64_t>& shape,
+                      std::span<const int64_t> values) {
+  return model.add({.type = {dtype, Shape(shape.begin(), shape.end())},
+                    .data = values.empty() ? TensorData::from_bytes(dtype, shape, {})
+                                           : TensorData::from_ints(dtype, shape, values)});
+}
+
+/// How often to repeat a tensor along each axis to make it `wanted`, if each is 0 or 1.
+std::optional<std::vector<int64_t>> emptying_repeats(const Type& type, const Type& wanted) {
+  if (type.dtype != wanted.dtype || !type.shape || type.shape->size() != wanted.shape->size())
+    return std::nullopt;
+  std::vector<int64_t> repeats;
+  for (size_t axis = 0; axis < type.shape->size(); ++axis) {
+    const bool stays = (*type.shape)[axis] == (*wanted.shape)[axis];
+    if (!stays && (*wanted.shape)[axis] != 0) return std::nullopt;
+    repeats.push_back(stays ? 1 : 0);
+  }
+  return repeats;
+}
+
+bool respell(Model& model, Node& node) {
+  if (!is_among(node, {"Add", "Sub", "Mul", "Div", "Expand"})) return false;
+  const Type type = model[node.outputs[0]].type;
+  if (!type.shape || std::ranges::count(*type.shape, Size(0)) == 0) return false;
+  if (const auto shape = type.static_shape()) {
+    node.op = "Identity";
+    node.inputs = {add_constant(model, type.dtype, *shape, {})};
+    return true;
+  }
+  for (const TensorId id : node.inputs) {
+    const auto repeats = emptying_repeats(model[id].type, type);
+    if (!repeats) continue;
+    node.op = "Tile";
+    node.inputs = {id, add_constant(model, DType::int64, {std::ssize(*repeats)}, *repeats)};
+    return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+void respell_empty_results(Model& model, const Target& target) {
+  if (!target.allows("Identity") || !target.allows("Tile")) return;
+  bool has_changed = false;
+  for_each_graph(model.graph, [&](Graph& graph) {
+    for (Node& node : graph.nodes) has_changed |= respell(model, node);
+  });
+  if (has_changed) remove_dead_nodes(model);
+}
+
+}  // namespace opweave::core
