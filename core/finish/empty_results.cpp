@@ -1,5 +1,6 @@
 // ONNX Runtime's optimiser takes an empty constant for a neutral one, and a size of 0 in Expand's
-// shape for a 1. So it removes the nodes that broadcast to an empty result.
+// shape for a 1. So it removes the nodes that broadcast to an empty result. OpenVINO reads an empty
+// initializer as a number.
 #include <algorithm>
 
 #include "core/finish/workarounds.hpp"
@@ -9,7 +10,7 @@ namespace opweave::core {
 namespace {
 
 TensorId add_constant(Model& model, DType dtype, const std::vector<int64_t>& shape,
-                      std::span<const int64_t> values) {
+                      std::span<const int64_t> values = {}) {
   return model.add({.type = {dtype, Shape(shape.begin(), shape.end())},
                     .data = values.empty() ? TensorData::from_bytes(dtype, shape, {})
                                            : TensorData::from_ints(dtype, shape, values)});
@@ -28,13 +29,22 @@ std::optional<std::vector<int64_t>> emptying_repeats(const Type& type, const Typ
   return repeats;
 }
 
-bool respell(Model& model, Node& node) {
-  if (!is_among(node, {"Add", "Sub", "Mul", "Div", "Expand"})) return false;
+bool respell(Model& model, Node& node, bool can_fill) {
+  if (!is_among(node, {"Add", "Sub", "Mul", "Div", "Expand", "Identity"})) return false;
   const Type type = model[node.outputs[0]].type;
-  if (!type.shape || std::ranges::count(*type.shape, Size(0)) == 0) return false;
+  if (!type.shape || type.is_sequence || std::ranges::count(*type.shape, Size(0)) == 0)
+    return false;
+  if (node.op == "Identity" && !model[node.inputs[0]].data) return false;
   if (const auto shape = type.static_shape()) {
-    node.op = "Identity";
-    node.inputs = {add_constant(model, type.dtype, *shape, {})};
+    // These are the dtypes that every version of ConstantOfShape takes.
+    if (can_fill && type.dtype < DType::complex64 && type.dtype != DType::string) {
+      node.op = "ConstantOfShape";
+      node.inputs = {add_constant(model, DType::int64, {std::ssize(*shape)}, *shape)};
+      node.attributes = {{"value", TensorData::from_ints(type.dtype, {1}, std::array{int64_t{0}})}};
+    } else {
+      node.op = "Identity";
+      node.inputs = {add_constant(model, type.dtype, *shape)};
+    }
     return true;
   }
   for (const TensorId id : node.inputs) {
@@ -51,9 +61,10 @@ bool respell(Model& model, Node& node) {
 
 void respell_empty_results(Model& model, const Target& target) {
   if (!target.allows("Identity") || !target.allows("Tile")) return;
+  const bool can_fill = model.opset >= 9 && target.allows("ConstantOfShape");
   bool has_changed = false;
   for_each_graph(model.graph, [&](Graph& graph) {
-    for (Node& node : graph.nodes) has_changed |= respell(model, node);
+    for (Node& node : graph.nodes) has_changed |= respell(model, node, can_fill);
   });
   if (has_changed) remove_dead_nodes(model);
 }

@@ -7,8 +7,8 @@
 
 namespace opweave::core {
 
-/// Applies those that the target asks for. Each adds only nodes that every opset has, and is left
-/// out if the target does not allow them.
+/// Applies those that the target asks for. Each is left out if the target does not allow the nodes
+/// that it adds.
 void apply_workarounds(Model& model, const Target& target);
 
 /// Puts a node that copies its input between those that ONNX Runtime would merge wrongly.

@@ -50,7 +50,8 @@ inline Value swapped(Value rows, Value first, Value second) {
 /// The place of the first True along the last axis, counted from 1; or 0.
 inline Value first_failure(Value failed) {
   if (known_empty(failed)) return filled(leading(failed, 1), 0, DType::int32);
-  return aten::where(aten::any(failed, -1), aten::argmax(failed, -1) + 1, 0).to(DType::int32);
+  const Value from_one = aten::constant_pad_nd(failed.to(DType::int32), {1, 0});
+  return aten::argmax(from_one, -1).to(DType::int32);
 }
 
 inline Value symmetric_from_lower(Value a) {

@@ -11,6 +11,9 @@ Axis signal_axis(const Context& ctx) {
   return ctx.has("axis") ? axes_in(ctx.tensor("axis"), rank)[0] : rank - 2;
 }
 
+/// Up to this length a matrix product is precise and quick, and unlike float64 it runs everywhere.
+constexpr int64_t longest_product = 1024;
+
 bool gives_real_signal(const Context& ctx) {
   return ctx.boolean("inverse") && ctx.boolean("onesided");
 }
@@ -30,13 +33,18 @@ OPWEAVE_TRANSLATION(fourier_in_float64) {
   Node node(ctx);
   if (is_dft) {
     require(!gives_real_signal(ctx) || ctx.opset() >= 20, "this opset has no such inverse");
-    const int64_t length = x.static_size(signal_axis(ctx)).value_or(3);
-    if (!ctx.has("dft_length") && !gives_real_signal(ctx) && (length & (length - 1)) == 0) {
+    const int64_t own = x.static_size(signal_axis(ctx)).value_or(3);
+    if (!ctx.has("dft_length") && !gives_real_signal(ctx) && (own & (own - 1)) == 0) {
       // A target can tell the length only if it is stated.
-      return node.set("dft_length", Value(length).to(DType::int64)).emit();
+      return node.set("dft_length", Value(own).to(DType::int64)).emit();
     }
     if (ctx.opset() < 20) node.as_attribute("axis", signal_axis(ctx));
   }
+  const char* stated = is_dft ? "dft_length" : "frame_length";
+  Size length = is_dft ? x.size(signal_axis(ctx)) : x.size(1);
+  if (ctx.has(stated)) length = sizes_in(ctx.tensor(stated))[0];
+  require(!length.is_static() || length.lowest() > longest_product,
+          "so short a transform is better as a product");
   if (ctx.has("window")) node.set("window", ctx.tensor("window").to(DType::float64));
   return node.set(signal, x.to(DType::float64)).emit_exact().to(x.dtype());
 }

@@ -10,7 +10,7 @@ import onnxruntime
 # How each says that it lacks an op, or a dtype of one.
 LACKS_KERNEL = re.compile(
     "NOT_IMPLEMENTED|No conversion rule found|Unsupported operation of type"
-    "|RuntimeImplementationError|NotImplementedError"
+    "|input_et == element::f32|RuntimeImplementationError|NotImplementedError"
 )
 
 
