@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from kit import check, op_types
+from kit import check, convert, op_types, write_plugin
 from torch.nn import functional as F
 
 BARE = {
@@ -36,10 +36,11 @@ def test_only_tests_that_the_model_asks_for_remain():
         ]
 
     args = torch.randn(3, 7), torch.randint(7, (3, 7))
-    assert not {"IsNaN", "ReduceL1"} & set(
-        op_types(check(others, *args, flags=["--assume-finite"]))
-    )
-    asked = check(torch.isnan, torch.tensor([torch.nan, 1]), flags=["--assume-finite"])
+    check(others, *args, flags=["--assume-finite"])
+    # The default target would respell IsNaN.
+    flags = ["--assume-finite", "--target", write_plugin("target: {}")]
+    assert not {"IsNaN", "ReduceL1"} & set(op_types(convert(*flags)))
+    asked = check(torch.isnan, torch.tensor([torch.nan, 1]), flags=flags)
     assert op_types(asked) == ["IsNaN"]
 
 
