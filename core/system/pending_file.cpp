@@ -87,7 +87,9 @@ void PendingFile::copy_to_stream(const fs::path& path, const std::function<void(
     require_success(stream || errno == EINTR);
   }
   std::vector<std::byte> block(64 << 10);
-  for (uint64_t done = 0; const size_t length = read_at(file_, done, block); poll()) {
+  for (uint64_t done = 0;; poll()) {
+    const size_t length = read_at(file_, done, block);
+    if (length == 0) return;
     const ssize_t count = ::write(stream.get(), block.data(), length);
     require_success(count >= 0 || errno == EINTR);
     if (count > 0) done += static_cast<uint64_t>(count);
