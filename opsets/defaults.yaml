@@ -1,7 +1,7 @@
 # What every conversion starts from, as if these had been given as flags.
 opset: 21
 target: default
-plugins: [aten, control_flow, onnx_compat, quantized, torchscript]
+plugins: [aten, onnx_compat, quantized, torchscript]
 
 # What the operators of formulas stand for: with a tensor, and with numbers alone.
 binary_operators:

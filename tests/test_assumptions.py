@@ -175,3 +175,13 @@ def written(rows):
 def test_short_axes_are_right_though_pytorch_recorded_long_ones(model):
     others = [(randn(rows, 3),) for rows in (0, 1, 2)]
     check(model, randn(6, 3), dynamic=[[0]], others=others, opsets=[13, None])
+
+
+def test_a_copy_that_is_a_view_of_one_row_is_not_taken_for_a_copy():
+    def model(x):
+        y = x.clone()
+        y[:2].t().contiguous().zero_()
+        return y
+
+    save(model, randn(6, 3), dynamic=[[0]])
+    assert "cannot tell whether a write reaches" in refusal()

@@ -1,5 +1,7 @@
+import pytest
 import torch
 from kit import DYNAMIC, Fn, assert_matches, check, convert, op_types, run
+from torch import _higher_order_ops as higher_order_ops
 from torch._higher_order_ops import map as map_rows
 from torch._higher_order_ops import scan, while_loop
 
@@ -74,3 +76,23 @@ def test_no_rows_give_an_empty_result_of_the_right_shape():
     convert()
     assert run(torch.ones(0, 4), torch.ones(6))[0].shape == (0, 4, 6)
     assert_matches(outer, torch.randn(2, 4), torch.randn(6))
+
+
+def test_an_arm_may_write_to_its_operand():
+    def branch(x):
+        y = x.clone()
+        with torch.no_grad():
+            z = torch.cond(x.sum() > 0, lambda v: v.neg_() + 1, lambda v: v * 2, (y,))
+        return y, z
+
+    with torch.no_grad():
+        check_rows(branch)
+
+
+@pytest.mark.skipif(not hasattr(higher_order_ops, "switch"), reason="torch has no switch")
+def test_switch_takes_the_arm_of_its_index():
+    def choose(index, x):
+        return higher_order_ops.switch(index, [torch.sin, torch.cos, torch.neg], (x,))
+
+    others = [(torch.tensor(index), torch.randn(3)) for index in (-1, 0, 2, 7)]
+    check(choose, torch.tensor(1), torch.randn(3), others=others)

@@ -2,6 +2,7 @@
 
 import ast
 import graphlib
+import re
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,39 @@ PYTHON_LAYERS = """
     __init__
     __main__ testing
 """
+
+CORE_LAYERS = """
+    text
+    diagnostics
+    system
+    tensor
+    graph
+    onnx
+    evaluate registry write
+    build read
+    optimize
+    emit finish
+    lower
+    fit mutation
+    control
+    session
+    script
+    replay
+    convert
+    cli
+"""
+# They read what PyTorch wrote, which names ops.
+FRONT_ENDS = ("read/", "replay/", "script/")
+
+
+def cpp_files(folder):
+    paths = [path for path in (ROOT / folder).rglob("*") if path.suffix in (".cpp", ".hpp")]
+    return {path.relative_to(ROOT / folder).as_posix(): path.read_text() for path in paths}
+
+
+def core_includes():
+    include = re.compile(r'#include "(?:core/)?(.*pp)"')
+    return {file: set(include.findall(text)) for file, text in cpp_files("core").items()}
 
 
 def python_files():
@@ -61,7 +95,7 @@ def python_imports():
 
 
 # For each body of code: its layers, and a function that gives the files that each file uses.
-CODE = {"python": (PYTHON_LAYERS, python_imports)}
+CODE = {"python": (PYTHON_LAYERS, python_imports), "core": (CORE_LAYERS, core_includes)}
 
 
 @pytest.mark.parametrize("code", CODE)
@@ -89,6 +123,21 @@ def test_files_use_only_lower_layers(code):
 def test_no_files_use_each_other(code):
     uses = CODE[code][1]()
     assert set(graphlib.TopologicalSorter(uses).static_order()) == uses.keys()
+
+
+def test_a_plugin_includes_only_the_sdk_and_its_own_files():
+    for file, text in cpp_files("plugins").items():
+        for name in re.findall(r'#include "(.*)"', text):
+            assert "/" not in name and (ROOT / "plugins" / file).with_name(name).exists(), file
+
+
+def test_the_core_names_no_op_of_atens():
+    named = [
+        file
+        for file, text in cpp_files("core").items()
+        if not file.startswith(FRONT_ENDS) and re.search(r'"aten::\w', re.sub("//.*", "", text))
+    ]
+    assert named == []
 
 
 def is_private(name):

@@ -22,7 +22,14 @@ std::string key_of(const TensorData& data) {
   return key;
 }
 
-Builder::Builder(Model& model) : model_(model) { open_.push_back({{}, ++scope_count_, {}}); }
+Builder::Builder(Model& model) : model_(model) {
+  open_.push_back({{}, ++scope_count_, {}});
+  for (const Tensor& tensor : model.tensors) {
+    if (tensor.data && !tensor.is_weight && tensor.data->element_count() <= longest_contents)
+      constants_.emplace(key_of(*tensor.data), static_cast<TensorId>(facts_.size()));
+    facts_.push_back({.scope = tensor.data ? everywhere : nowhere});
+  }
+}
 
 TensorId Builder::add(Tensor tensor, uint32_t scope) {
   facts_.push_back({.scope = scope});
@@ -79,6 +86,13 @@ const TensorData* Builder::constant(TensorId id) const {
   return facts(id).is_input ? nullptr : model_[id].data.get();
 }
 
+bool Builder::is_constant(const Value& value) const {
+  if (value.is_list())
+    return std::ranges::all_of(value.items(), [&](const Value& item) { return is_constant(item); });
+  if (value.is_number()) return value.is_constant_number();
+  return value.tensor() == no_tensor || constant(value.tensor()) != nullptr;
+}
+
 std::optional<Shape> Builder::contents(TensorId id) const {
   if (is_pending(id)) return facts(id).contents;
   const TensorData* data = constant(id);
@@ -115,6 +129,17 @@ void Builder::append(Node node) {
   open_.back().graph.nodes.push_back(std::move(node));
 }
 
+TensorId Builder::computed(TensorId pending) const {
+  const auto* known = recall("computed " + std::to_string(static_cast<uint32_t>(pending)));
+  return known != nullptr ? known->front() : no_tensor;
+}
+
+void Builder::set_computed(TensorId pending, TensorId tensor) {
+  if (computed(pending) != no_tensor) return;
+  remember("computed " + std::to_string(static_cast<uint32_t>(pending)), {tensor});
+  model_[tensor].held_sizes.push_back(*facts(pending).contents);
+}
+
 const std::vector<TensorId>* Builder::recall(const std::string& key) const {
   const auto found = memos_.find(key);
   return found == memos_.end() ? nullptr : &found->second;
@@ -131,7 +156,9 @@ const Builder::Source* Builder::source(Size size) const {
 }
 
 void Builder::add_source(Size size, Source source) {
-  if (!size.is_static() && sources_.emplace(size, source).second) source_log_.push_back(size);
+  if (size.is_static() || !sources_.emplace(size, source).second) return;
+  source_log_.push_back(size);
+  if (!source.axis) set_computed(add_sizes({size}, false), source.tensor);
 }
 
 Builder::Mark Builder::mark() const {

@@ -20,6 +20,7 @@ class Builder {
     size_t depth, nodes, tensors, memos, sources, checks;
   };
 
+  /// Of the tensors that the model has already, only the constants can be used.
   explicit Builder(Model& model);
 
   Model& model() { return model_; }
@@ -41,6 +42,8 @@ class Builder {
   bool is_pending(TensorId id) const { return facts(id).contents.has_value(); }
   /// Null unless the tensor's contents are fixed when the model is written.
   const TensorData* constant(TensorId id) const;
+  /// The same of a number, or of all in a list.
+  bool is_constant(const Value& value) const;
   /// Of a short int64 tensor of rank 0 or 1.
   std::optional<Shape> contents(TensorId id) const;
   /// Whether the graph being built can use the tensor.
@@ -53,15 +56,20 @@ class Builder {
   /// Throws Declined if an input is not visible.
   void append(Node node);
 
+  /// What computes a pending tensor, or `no_tensor`.
+  TensorId computed(TensorId pending) const;
+  void set_computed(TensorId pending, TensorId tensor);
+
   /// Tensors noted under a key, which are forgotten when they stop being visible.
   const std::vector<TensorId>* recall(const std::string& key) const;
   void remember(std::string key, std::vector<TensorId> tensors);
 
   const Source* source(Size size) const;
+  /// Those that have one, oldest first.
+  const std::vector<Size>& sourced_sizes() const { return source_log_; }
   /// The first source of a size stands.
   void add_source(Size size, Source source);
 
-  const std::vector<TensorId>& inputs() const { return open_.back().graph.inputs; }
   /// The results of the innermost graph's checks, which its outputs must wait for.
   std::vector<TensorId>& checks() { return open_.back().checks; }
 

@@ -73,12 +73,13 @@ std::optional<std::vector<Shape>> apply_rule(const RuleInput& operands) {
   }
 }
 
-std::vector<Type> infer(const OnnxSchema& schema, const Node& node, Builder& builder,
-                        bool use_rules) {
+}  // namespace
+
+std::vector<Type> infer_types(const OnnxSchema& schema, const Node& node, Builder& builder) {
   check_inputs(schema, node, builder.model());
   const RuleInput operands(node, builder);
   if (node.op == "If" || node.op == "Loop") return infer_control_flow(operands);
-  const auto shapes = use_rules ? apply_rule(operands) : std::nullopt;
+  const auto shapes = node.spelling != Spelling::exact ? apply_rule(operands) : std::nullopt;
   std::vector<Type> types;
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     types.push_back({constrained_dtype(schema, node, builder.model(), i)});
@@ -92,16 +93,6 @@ std::vector<Type> infer(const OnnxSchema& schema, const Node& node, Builder& bui
   for (size_t i = 0; shapes && i < types.size(); ++i)
     types[i].shape = (*shapes)[std::min(i, shapes->size() - 1)];
   return types;
-}
-
-}  // namespace
-
-std::vector<Type> infer_types(const OnnxSchema& schema, const Node& node, Builder& builder) {
-  return infer(schema, node, builder, true);
-}
-
-std::vector<Type> infer_exact_types(const OnnxSchema& schema, const Node& node, Builder& builder) {
-  return infer(schema, node, builder, false);
 }
 
 Shape RuleInput::shape(size_t input) const {

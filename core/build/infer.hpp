@@ -6,10 +6,8 @@
 
 namespace opweave::core {
 
-/// For a node in the spelling of opset 26. Throws Declined if its inputs cannot go together.
+/// Throws Declined if the node's inputs cannot go together.
 std::vector<Type> infer_types(const OnnxSchema& schema, const Node& node, Builder& builder);
-/// For a node in the spelling of an older opset, whose definition `schema` is.
-std::vector<Type> infer_exact_types(const OnnxSchema& schema, const Node& node, Builder& builder);
 
 /// The output's contents, if the node only computes with or rearranges sizes.
 std::optional<Shape> infer_contents(const Node& node, const Type& output, Builder& builder);

@@ -7,8 +7,6 @@ namespace opweave::core {
 namespace {
 
 using Shapes = std::vector<Shape>;
-// Beyond any real size: how slices say "to the end".
-constexpr int64_t endless = int64_t{1} << 62;
 
 Shape part(const Shape& shape, size_t begin, size_t end = SIZE_MAX) {
   end = std::min(end, shape.size());

@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "core/convert.hpp"
+#include "core/convert/convert.hpp"
 #include "core/text/strings.hpp"
 #include "core/write/writer.hpp"
 

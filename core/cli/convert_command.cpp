@@ -8,7 +8,7 @@
 #include <set>
 
 #include "core/cli/commands.hpp"
-#include "core/convert_archive.hpp"
+#include "core/convert/convert.hpp"
 #include "core/diagnostics/error.hpp"
 #include "core/diagnostics/report_files.hpp"
 #include "core/system/files.hpp"

@@ -53,7 +53,7 @@ void add_plugin_options(CLI::App& command, core::Options& options) {
   const auto to_decimal = [](const std::string& given) {
     return std::to_string(whole_number(given, "--opset " + given, "--opset N"));
   };
-  command.add_option("--opset", options.opset, "The ONNX opset, from 7 to 26")
+  command.add_option("--opset", options.opset, "The ONNX opset, from 7 to 27")
       ->type_name("N")
       ->transform(to_decimal);
   add_list(command, "--plugin", "NAME|DIR", "Turn a plugin on; may be repeated",
@@ -122,6 +122,15 @@ int run(int argc, char** argv) {
   ConvertRequest request;
   core::Options& options = request.options;
   options.prefix = core::program_path().parent_path().parent_path();
+  options.wording = {"install or write a plugin for it ('opweave plugin new DIR')",
+                     "load a plugin that translates it",
+                     "pass --fallback aten",
+                     "give the dynamic axis a size with --fix-axis INPUT:AXIS=SIZE",
+                     "the lowest opset that would work is {0}: pass --opset {0}",
+                     "pass --expose-state to get its new value as an output",
+                     "pass --reset-state to start each run afresh",
+                     "if all inputs will meet it, pass --no-checks",
+                     "'opweave explain' shows which of its rows declined, and why"};
   std::string pattern;
   std::filesystem::path folder;
   bool as_json = false;

@@ -1,6 +1,7 @@
 // The two ways in which the core gives up.
 #pragma once
 
+#include <optional>
 #include <stdexcept>
 #include <string>
 
@@ -23,5 +24,19 @@ class Declined : public std::runtime_error {
  private:
   std::string help_;
 };
+
+/// Runs `work`, and gives the reason if it declined. Arithmetic on sizes may overflow anywhere, and
+/// that declines too.
+template <class Work>
+std::optional<Declined> catch_decline(const Work& work) {
+  try {
+    work();
+    return std::nullopt;
+  } catch (const Declined& declined) {
+    return declined;
+  } catch (const std::overflow_error& error) {
+    return Declined(error.what());
+  }
+}
 
 }  // namespace opweave::core

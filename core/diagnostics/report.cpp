@@ -103,6 +103,22 @@ bool Report::has_errors() const {
   });
 }
 
+void Report::fail(uint32_t step, Diagnostic error) {
+  error.step = step < steps.size() ? std::optional(step) : std::nullopt;
+  if (error.step) steps[step].outcome = Step::Outcome::failed;
+  diagnostics.push_back(std::move(error));
+}
+
+void Report::word_remedies(const Remedy::Wording& wording) {
+  for (Diagnostic& each : diagnostics) {
+    for (const Remedy& remedy : each.remedies) {
+      each.help += each.help.empty() ? "" : ", or ";
+      each.help +=
+          fmt::format(fmt::runtime(wording.at(static_cast<size_t>(remedy.code))), remedy.number);
+    }
+  }
+}
+
 std::string Report::format_diagnostics() const {
   // A layer that is used many times fails many times on one line; say that once.
   std::vector<std::pair<std::string, size_t>> blocks;

@@ -1,6 +1,7 @@
 // What became of each op of a program.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -63,6 +64,26 @@ struct Step {
   std::string location() const;
 };
 
+/// A way out that the front end must word, as only it knows its own options.
+struct Remedy {
+  enum class Code : uint8_t {
+    new_plugin,
+    other_plugin,
+    fallback,
+    fix_axis,
+    opset,
+    expose_state,
+    reset_state,
+    no_checks,
+    explain
+  };
+  /// For each code a format string, whose `{0}` is `number`.
+  using Wording = std::array<std::string_view, 9>;
+
+  Code code;
+  int number = 0;
+};
+
 struct Diagnostic {
   enum class Severity : uint8_t { note, warning, error };
 
@@ -74,14 +95,23 @@ struct Diagnostic {
   std::optional<uint32_t> step = {};
   std::vector<std::string> details = {};
   std::string help = {};
+  std::vector<Remedy> remedies = {};
 };
 
 struct Report {
   int opset = 0;
-  std::vector<Step> steps;
-  std::vector<Diagnostic> diagnostics;
+  std::vector<Step> steps = {};
+  std::vector<Diagnostic> diagnostics = {};
 
   bool has_errors() const;
+  /// Null for a number that is no step's.
+  const Step* find_step(uint32_t step) const {
+    return step < steps.size() ? &steps[step] : nullptr;
+  }
+  /// Adds an error, and notes that its step has failed.
+  void fail(uint32_t step, Diagnostic error);
+  /// Adds each diagnostic's remedies to its help.
+  void word_remedies(const Remedy::Wording& wording);
   /// All diagnostics, as the command prints them.
   std::string format_diagnostics() const;
 };

@@ -35,11 +35,10 @@ void check_nesting(const Graph& graph, int depth, Report& report) {
     for_each_subgraph(node, [&](const Graph& inner) {
       if (depth < deepest) return check_nesting(inner, depth + 1, report);
       if (report.has_errors()) return;
-      report.diagnostics.push_back(
-          {.code = "too-deep",
-           .message = fmt::format("branches and loops are nested past ONNX's limit of {}", deepest),
-           .step = node.step < report.steps.size() ? std::optional(node.step) : std::nullopt,
-           .help = "split a long chain of elif in halves"});
+      report.fail(node.step, {.code = "too-deep",
+                              .message = fmt::format(
+                                  "branches and loops are nested past ONNX's limit of {}", deepest),
+                              .help = "split a long chain of elif in halves"});
     });
   }
 }
@@ -51,10 +50,8 @@ class TargetCheck {
 
   void run() {
     if (target_.ir_version && model_.ir_version > *target_.ir_version) {
-      refuse(nullptr,
-             fmt::format("takes IR version {} at most, and the model needs {}", *target_.ir_version,
-                         model_.ir_version),
-             "");
+      refuse(nullptr, fmt::format("takes IR version {} at most, and the model needs {}",
+                                  *target_.ir_version, model_.ir_version));
     }
     if (target_.denies(DType::int64)) is_forced_ = find_forced_int64(model_);
     std::vector<bool> is_seen(model_.tensors.size());
@@ -65,26 +62,21 @@ class TargetCheck {
     for_each_graph(model_.graph, [&](const Graph& graph) {
       for (const Node& node : graph.nodes) {
         if (node.domain.empty() && !target_.allows(node.op))
-          refuse(&node, "does not allow " + node.op, "");
+          refuse(&node, "does not allow " + node.op);
       }
     });
   }
 
  private:
-  void refuse(const Node* node, const std::string& problem, const char* help,
-              const std::string& detail = {}) {
-    const auto step = node != nullptr && node->step < report_.steps.size()
-                          ? std::optional(node->step)
-                          : std::nullopt;
-    if (step && !refused_.emplace(*step, problem).second) return;
-    std::string message = fmt::format("target '{}' {}", target_.name, problem);
-    if (step) {
-      message = fmt::format("cannot translate {}: {}", report_.steps[*step].op, message);
-      report_.steps[*step].outcome = Step::Outcome::failed;
-    }
-    report_.diagnostics.push_back(
-        {.code = "target", .message = std::move(message), .step = step, .help = help});
-    if (!detail.empty()) report_.diagnostics.back().details.push_back(detail);
+  void refuse(const Node* node, const std::string& problem, Diagnostic error = {}) {
+    const uint32_t step = node != nullptr ? node->step : no_step;
+    const Step* source = report_.find_step(step);
+    if (source != nullptr && !refused_.emplace(step, problem).second) return;
+    error.code = "target";
+    error.message = fmt::format("{}target '{}' {}",
+                                source != nullptr ? "cannot translate " + source->op + ": " : "",
+                                target_.name, problem);
+    report_.fail(step, std::move(error));
   }
 
   void check(TensorId id, const Node* node) {
@@ -97,12 +89,12 @@ class TargetCheck {
                             (tensor.data || target_.narrows_int64);
     if (target_.denies(tensor.type.dtype) && !is_excused) {
       refuse(node, fmt::format("does not allow {}", dtype_name(tensor.type.dtype)),
-             "use another dtype in the model", detail());
+             {.details = {detail()}, .help = "use another dtype in the model"});
     }
     if (target_.max_rank && tensor.type.shape &&
         std::ssize(*tensor.type.shape) > *target_.max_rank) {
       refuse(node, fmt::format("allows no rank above {}", *target_.max_rank),
-             "merge some axes in the model", detail());
+             {.details = {detail()}, .help = "merge some axes in the model"});
     }
     if (!target_.has_static_shapes || tensor.type.static_shape()) return;
     // Only where a size first depends on the run, and not on all that follows from it.
@@ -112,10 +104,10 @@ class TargetCheck {
     if (node != nullptr && (has_dynamic_input_ || std::ranges::any_of(node->inputs, is_dynamic)))
       return;
     has_dynamic_input_ |= node == nullptr;
-    refuse(node, "needs static shapes",
-           node == nullptr ? "give the axis a size with --fix-axis INPUT:AXIS=SIZE"
-                           : "avoid ops whose sizes depend on data",
-           detail());
+    Diagnostic error{.details = {detail()}};
+    if (node == nullptr) error.remedies = {{Remedy::Code::fix_axis}};
+    if (node != nullptr) error.help = "avoid ops whose sizes depend on data";
+    refuse(node, "needs static shapes", std::move(error));
   }
 
   const Model& model_;

@@ -1,7 +1,7 @@
 // What is done to the whole graph before it can be written.
 #pragma once
 
-#include "core/diagnostics/report.hpp"
+#include "core/diagnostics/journal.hpp"
 #include "core/registry/manifest.hpp"
 
 namespace opweave::core {

@@ -57,17 +57,12 @@ class Narrowing {
     for (int64_t& value : values) {
       if (saturates) value = std::clamp<int64_t>(value, INT32_MIN, INT32_MAX);
       if (std::in_range<int32_t>(value)) continue;
-      const auto step = node != nullptr && node->step < report_.steps.size()
-                            ? std::optional(node->step)
-                            : std::nullopt;
-      if (step) report_.steps[*step].outcome = Step::Outcome::failed;
-      report_.diagnostics.push_back(
-          {.code = "target",
-           .message =
-               fmt::format("target '{}' narrows int64 to int32, and the constant {} does not fit",
-                           target_.name, value),
-           .step = step,
-           .help = "keep the model's integers within int32"});
+      report_.fail(node != nullptr ? node->step : no_step,
+                   {.code = "target",
+                    .message = fmt::format(
+                        "target '{}' narrows int64 to int32, and the constant {} does not fit",
+                        target_.name, value),
+                    .help = "keep the model's integers within int32"});
       break;
     }
     return TensorData::from_ints(DType::int32, data.shape, values);

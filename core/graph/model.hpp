@@ -22,8 +22,8 @@ struct Tensor {
   std::shared_ptr<const TensorData> data = {};
   /// A constant of the program, named as in its `state_dict`, rather than one made by lowering.
   bool is_weight = false;
-  /// The sizes that an int64 tensor of rank 0 or 1 holds at run time, if it computes or tells some.
-  std::optional<Shape> held_sizes = {};
+  /// What an int64 tensor of rank 0 or 1 holds at run time, in each spelling that is known.
+  std::vector<Shape> held_sizes = {};
 };
 
 struct Graph;
@@ -38,7 +38,7 @@ struct Attribute {
 
 enum class Spelling : uint8_t {
   /// As in opset 26. The node may be simplified, folded, shared or rewritten.
-  newest,
+  draft,
   /// As in opset 26, but there must be a node: it is only rewritten if it cannot pass.
   verbatim,
   /// As in the opset being written. The node passes as it is, or not at all.
@@ -55,7 +55,9 @@ struct Node {
   /// The step that emitted it: an index into `Report::steps`.
   uint32_t step = 0;
   std::string name = {};
-  Spelling spelling = Spelling::newest;
+  Spelling spelling = Spelling::draft;
+  /// It is a step in computing a size at run time.
+  bool computes_size = false;
 
   bool is(std::string_view standard_op) const { return domain.empty() && op == standard_op; }
   template <class T>
@@ -90,15 +92,15 @@ struct Model {
   int opset = 0;
   int ir_version = 0;
   /// The versions of the other domains in use.
-  std::map<std::string, int> domains;
-  Sizes sizes;
+  std::map<std::string, int> domains = {};
+  Sizes sizes = {};
   /// May hold tensors that nothing uses any more; those are not written.
-  std::vector<Tensor> tensors;
+  std::vector<Tensor> tensors = {};
   /// A constant among its inputs is an initializer that the user may override.
-  Graph graph;
-  std::vector<Function> functions;
+  Graph graph = {};
+  std::vector<Function> functions = {};
   /// Keys and values, for `metadata_props`.
-  std::vector<std::pair<std::string, std::string>> metadata;
+  std::vector<std::pair<std::string, std::string>> metadata = {};
 
   Tensor& operator[](TensorId id) { return tensors[static_cast<size_t>(id)]; }
   const Tensor& operator[](TensorId id) const { return tensors[static_cast<size_t>(id)]; }

@@ -13,14 +13,6 @@ namespace opweave::core::torch {
 /// An index into `Program::variables`.
 enum class VariableId : uint32_t {};
 
-/// Where a tensor's elements lay in its storage when it was captured.
-struct Layout {
-  Shape strides = {};
-  Size offset = {};
-  /// Such as "cpu" or "cuda".
-  std::string device = {};
-};
-
 /// A value that a node or an input defines, with whatever PyTorch recorded of it.
 struct Variable {
   enum class Kind : uint8_t { unknown, tensor, integer, floating, boolean };

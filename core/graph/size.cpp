@@ -426,6 +426,15 @@ const Sizes::Atom* Sizes::negated_atom(Size condition) const {
   return fits ? &atoms_[all[1].atoms[0]] : nullptr;
 }
 
+std::optional<uint32_t> Sizes::linear_symbol(Size size) const {
+  if (size.is_static()) return std::nullopt;
+  const Polynomial& all = terms(size);
+  const bool is_linear = all.size() == (all[0].atoms.empty() ? 2 : 1) &&
+                         all.back().atoms.size() == 1 &&
+                         atoms_[all.back().atoms[0]].operation == Operation::symbol;
+  return is_linear ? std::optional(all.back().atoms[0]) : std::nullopt;
+}
+
 std::vector<uint32_t> Sizes::symbols(Size size) const {
   std::vector<uint32_t> found;
   for (const Term& term : polynomial(size)) {

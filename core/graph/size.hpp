@@ -41,6 +41,8 @@ struct Range {
 };
 
 inline constexpr Range non_negative{.lowest = 0};
+/// Beyond any real size: how slices say "to the end", and ranges that there is no bound.
+inline constexpr int64_t endless = int64_t{1} << 62;
 
 /// Owns the expressions of one program. Arithmetic rounds as Python's does, and throws
 /// std::overflow_error on leaving int64 or dividing by zero.
@@ -124,6 +126,8 @@ class Sizes {
   const Atom* lone_atom(Size size) const;
   /// The atom that `condition` is the negation of, if it is just that.
   const Atom* negated_atom(Size condition) const;
+  /// The x of a size a*x + b.
+  std::optional<uint32_t> linear_symbol(Size size) const;
   /// Every symbol within `size`.
   std::vector<uint32_t> symbols(Size size) const;
   /// Whether every symbol within `size` has this origin.

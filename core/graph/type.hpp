@@ -21,6 +21,16 @@ struct Type {
   std::optional<std::vector<int64_t>> static_shape() const;
 };
 
+/// Where a tensor's elements lie in PyTorch's storage.
+struct Layout {
+  Shape strides = {};
+  Size offset = {};
+  /// Such as "cpu" or "cuda".
+  std::string device = {};
+  /// In the symbols of `strides`. A program leaves them to the variable's type.
+  Shape sizes = {};
+};
+
 /// Such as "float32[batch, 12, 64]".
 std::string format(const Type& type, const Sizes& sizes);
 

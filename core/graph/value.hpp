@@ -93,6 +93,18 @@ class Value {
   std::shared_ptr<const void> payload_;
 };
 
+/// The same lists, with each other value in them changed.
+template <class Change>
+Value map_leaves(const Value& value, const Change& change) {
+  if (!value.is_list()) return change(value);
+  Values items;
+  for (const Value& item : value.items()) items.push_back(map_leaves(item, change));
+  return items;
+}
+
+/// The only value, or else a list of all.
+inline Value one_or_list(const Values& values) { return values.size() == 1 ? values[0] : values; }
+
 /// As messages show it: "float32[batch, 4]", "[1, 2]", "'tanh'".
 std::string format(const Value& value, const Model& model);
 

@@ -3,33 +3,25 @@
 #include <algorithm>
 
 #include "core/build/promotion.hpp"
-#include "core/lower/conversions.hpp"
+#include "core/emit/conversions.hpp"
 
 namespace opweave::core {
 namespace {
 
-bool is_constant(Lowering& lowering, const Value& value) {
-  return std::ranges::all_of(value.flattened(), [&](const Value& leaf) {
-    if (leaf.is_number()) return leaf.is_constant_number();
-    return leaf.tensor() == no_tensor || lowering.builder.constant(leaf.tensor()) != nullptr;
-  });
-}
-
-bool may_be_empty(Lowering& lowering, const Value& value) {
-  const auto may_be_zero = [&](Size size) { return lowering.model.sizes.range(size).lowest <= 0; };
+bool may_be_empty(const Model& model, const Value& value) {
+  const auto may_be_zero = [&](Size size) { return model.sizes.range(size).lowest <= 0; };
   return std::ranges::any_of(value.flattened(), [&](const Value& leaf) {
-    if (!leaf.is_tensor()) return false;
-    const std::optional<Shape>& shape = lowering.model[leaf.tensor()].type.shape;
-    return !shape || std::ranges::any_of(*shape, may_be_zero);
+    return leaf.is_tensor() &&
+           std::ranges::any_of(model[leaf.tensor()].type.shape.value_or(Shape{0}), may_be_zero);
   });
 }
 
-bool equals(Lowering& lowering, const Value& value, const Value& wanted) {
+bool equals(const Builder& builder, const Value& value, const Value& wanted) {
   if (wanted.is_none()) return value.is_none();
   if (value.kind() == Value::Kind::dtype) {
     return wanted.kind() == Value::Kind::string && wanted.text() == dtype_name(value.dtype());
   }
-  const Value known = value.is_tensor() ? contents_of(lowering, value) : value;
+  const Value known = value.is_tensor() ? contents_of(builder, value) : value;
   // A lone number stands for a list of any length that holds nothing else.
   if (known.is_list() && wanted.is_number() && !known.items().empty()) {
     return std::ranges::all_of(known.items(),
@@ -38,8 +30,8 @@ bool equals(Lowering& lowering, const Value& value, const Value& wanted) {
   return known.same_as(wanted);
 }
 
-bool is_within(Lowering& lowering, const Condition& condition, const Value& value) {
-  const Value known = value.is_tensor() ? contents_of(lowering, value) : value;
+bool is_within(const Builder& builder, const Condition& condition, const Value& value) {
+  const Value known = value.is_tensor() ? contents_of(builder, value) : value;
   return std::ranges::all_of(known.flattened(), [&](const Value& item) {
     const double number = item.number().real();
     return item.is_constant_number() && number >= condition.min.value_or(number) &&
@@ -49,41 +41,43 @@ bool is_within(Lowering& lowering, const Condition& condition, const Value& valu
 
 }  // namespace
 
-bool holds(Lowering& lowering, const Condition& condition, const Value& value) {
+bool holds(const Builder& builder, const Condition& condition, const Value& value) {
   const Value& first = value.is_list() && !value.items().empty() ? value.items()[0] : value;
-  if (condition.equals && !equals(lowering, value, *condition.equals)) return false;
-  if ((condition.min || condition.max) && !is_within(lowering, condition, value)) return false;
+  if (condition.equals && !equals(builder, value, *condition.equals)) return false;
+  if ((condition.min || condition.max) && !is_within(builder, condition, value)) return false;
   if (condition.dtypes &&
-      ((*condition.dtypes >> static_cast<int>(dtype_of(first, lowering.model))) & 1) == 0)
+      ((*condition.dtypes >> static_cast<int>(dtype_of(first, builder.model()))) & 1) == 0)
     return false;
-  if (condition.is_constant && *condition.is_constant != is_constant(lowering, value)) return false;
-  if (condition.may_be_empty && *condition.may_be_empty != may_be_empty(lowering, value))
+  if (condition.is_constant && *condition.is_constant != builder.is_constant(value)) return false;
+  if (condition.may_be_empty && *condition.may_be_empty != may_be_empty(builder.model(), value))
     return false;
   if (condition.length &&
-      !(value.is_list() && holds(lowering, *condition.length, Size(std::ssize(value.items())))))
+      !(value.is_list() && holds(builder, *condition.length, Size(std::ssize(value.items())))))
     return false;
   if (condition.rank) {
-    const auto shape = first.is_tensor() ? lowering.model[first.tensor()].type.shape : std::nullopt;
+    const auto shape =
+        first.is_tensor() ? builder.model()[first.tensor()].type.shape : std::nullopt;
     if (!shape && !first.is_number()) return false;
-    if (!holds(lowering, *condition.rank, Size(shape ? std::ssize(*shape) : 0))) return false;
+    if (!holds(builder, *condition.rank, Size(shape ? std::ssize(*shape) : 0))) return false;
   }
   if (condition.negated) {
     const Condition& inner = *condition.negated;
     // A number of run time is not known to differ from anything.
     const bool compares = (inner.equals && !inner.equals->is_none()) || inner.min || inner.max;
-    if (holds(lowering, inner, value) || (compares && !is_constant(lowering, value))) return false;
+    if (holds(builder, inner, value) || (compares && !builder.is_constant(value))) return false;
   }
   return condition.any_of.empty() ||
          std::ranges::any_of(condition.any_of,
-                             [&](const Condition& each) { return holds(lowering, each, value); });
+                             [&](const Condition& each) { return holds(builder, each, value); });
 }
 
-const std::string* first_unmet(Lowering& lowering, const Conditions& conditions, const Call& call) {
+const std::string* first_unmet(const Builder& builder, const Conditions& conditions,
+                               const Call& call) {
   for (const auto& [name, condition] : conditions) {
     const Value* value = call.argument(name);
     const std::optional<size_t> position = value == nullptr ? position_in_name(name) : std::nullopt;
     if (position && *position < call.arguments.size()) value = &call.arguments[*position];
-    if (!holds(lowering, condition, value != nullptr ? *value : Value())) return &name;
+    if (!holds(builder, condition, value != nullptr ? *value : Value())) return &name;
   }
   return nullptr;
 }

@@ -6,10 +6,8 @@
 #include <utility>
 
 #include "core/build/promotion.hpp"
-#include "core/lower/checks.hpp"
-#include "core/lower/conversions.hpp"
-#include "core/lower/emit.hpp"
-#include "core/lower/expected.hpp"
+#include "core/emit/checks.hpp"
+#include "core/emit/conversions.hpp"
 #include "core/lower/invoke.hpp"
 #include "core/registry/library.hpp"
 
@@ -57,7 +55,7 @@ struct Frame {
                         const char* wanted) const {
     const Value& value = get(handle);
     if (std::ranges::count(kinds, value.kind()) == 0)
-      throw Declined(fmt::format("expected {}, not {}", wanted, lowering.describe(value)));
+      throw Declined(fmt::format("expected {}, not {}", wanted, emitter.describe(value)));
     return value;
   }
   const Values& get_list(opweave_value handle) const {
@@ -78,13 +76,14 @@ struct Frame {
     expected.shape.emplace();
     for (const Value& size : get_list(shape)) {
       if (!size.is_none() && size.kind() != Kind::integer)
-        throw Declined("a shape holds " + lowering.describe(size));
+        throw Declined("a shape holds " + emitter.describe(size));
       expected.shape->push_back(size.is_none() ? std::nullopt : std::optional(size.size()));
     }
     return expected;
   }
 
-  Lowering& lowering;
+  Dispatcher& dispatcher;
+  Emitter& emitter;
   Plugin& plugin;
   uint64_t serial;
   size_t depth;
@@ -127,17 +126,9 @@ const char* last_error(const opweave_call* /*call*/) {
 
 void warn(const opweave_call* call, const char* message) {
   guarded(call, [&](Frame& frame) {
-    frame.lowering.warn("plugin-warning", &frame.need(message));
+    frame.emitter.journal().warn("plugin-warning", &frame.need(message));
     return OPWEAVE_NONE;
   });
-}
-
-bool is_constant(const Builder& builder, const Value& value) {
-  if (value.is_list())
-    return std::ranges::all_of(value.items(),
-                               [&](const Value& item) { return is_constant(builder, item); });
-  if (value.is_number()) return value.is_constant_number();
-  return value.tensor() == no_tensor || builder.constant(value.tensor()) != nullptr;
 }
 
 opweave_value describe(const opweave_call* call, opweave_value handle, opweave_info* info) {
@@ -145,12 +136,12 @@ opweave_value describe(const opweave_call* call, opweave_value handle, opweave_i
     if (frame.need(info).size < sizeof(opweave_info))
       frame.misuse("passed an opweave_info whose size is not set");
     const Value& value = frame.get(handle);
-    const Model& model = frame.lowering.model;
+    const Model& model = frame.emitter.model();
     opweave_info known{};
     known.size = info->size;
     known.kind = static_cast<int32_t>(value.kind());
     known.dtype = static_cast<opweave_dtype>(dtype_of(value, model));
-    known.is_constant = is_constant(frame.lowering.builder, value) ? 1 : 0;
+    known.is_constant = frame.emitter.builder().is_constant(value) ? 1 : 0;
     known.length = value.is_list() ? std::ssize(value.items()) : -1;
     if (value.is_number()) {
       const Range range =
@@ -172,7 +163,7 @@ opweave_value item(const opweave_call* call, opweave_value handle, size_t index)
     const Value& value =
         frame.get_kind(handle, {Kind::list, Kind::complex_tensor}, "a list or a complex tensor");
     if (index >= (value.is_list() ? value.items().size() : 2)) {
-      throw Declined(fmt::format("{} has no item {}", frame.lowering.describe(value),
+      throw Declined(fmt::format("{} has no item {}", frame.emitter.describe(value),
                                  static_cast<int64_t>(index)));
     }
     if (value.is_list()) return frame.put(value.items()[index]);
@@ -184,7 +175,7 @@ opweave_value shape(const opweave_call* call, opweave_value handle) {
   return guarded(call, [&](Frame& frame) {
     if (frame.get(handle).is_number()) return frame.put(Shape{});
     const std::optional<Shape>& sizes =
-        frame.lowering.model[frame.get_typed(handle).tensor()].type.shape;
+        frame.emitter.model()[frame.get_typed(handle).tensor()].type.shape;
     if (!sizes) throw Declined("the rank of a tensor is unknown");
     return frame.put(*sizes);
   });
@@ -192,7 +183,7 @@ opweave_value shape(const opweave_call* call, opweave_value handle) {
 
 opweave_value contents(const opweave_call* call, opweave_value handle) {
   return guarded(call, [&](Frame& frame) {
-    return frame.put(contents_of(frame.lowering, frame.get(handle)));
+    return frame.put(contents_of(frame.emitter.builder(), frame.get(handle)));
   });
 }
 
@@ -242,7 +233,7 @@ opweave_value make_constant(const opweave_call* call, opweave_dtype code, const 
     }
     const auto* first = bytes > 0 ? &frame.need(static_cast<const std::byte*>(elements)) : nullptr;
     std::vector<std::byte> data(first, first + static_cast<size_t>(bytes));
-    return frame.put(frame.lowering.builder.add_constant(
+    return frame.put(frame.emitter.builder().add_constant(
         TensorData::from_bytes(dtype, std::move(shape), std::move(data))));
   });
 }
@@ -251,10 +242,10 @@ opweave_value make_complex(const opweave_call* call, opweave_value real, opweave
   return guarded(call, [&](Frame& frame) {
     const Value& first = frame.get_kind(real, {Kind::tensor}, "a real tensor");
     const Value& second = frame.get_kind(imag, {Kind::tensor}, "a real tensor");
-    const DType dtype = dtype_of(first, frame.lowering.model);
+    const DType dtype = dtype_of(first, frame.emitter.model());
     if (dtype != DType::float32 && dtype != DType::float64)
       throw Declined("complex tensors are of float32 or float64");
-    refine(frame.lowering, second, {expected_like(first, frame.lowering.model)});
+    refine(frame.emitter, second, {expected_like(first, frame.emitter.model())});
     return frame.put(Value::complex_tensor(first.tensor(), second.tensor()));
   });
 }
@@ -262,18 +253,18 @@ opweave_value make_complex(const opweave_call* call, opweave_value real, opweave
 opweave_value convert_to_tensor(const opweave_call* call, opweave_value handle,
                                 opweave_dtype code) {
   return guarded(call, [&](Frame& frame) {
-    return frame.put(to_tensor(frame.lowering, frame.get(handle), frame.dtype(code)));
+    return frame.put(to_tensor(frame.emitter, frame.get(handle), frame.dtype(code)));
   });
 }
 
 opweave_value convert_to_scalar(const opweave_call* call, opweave_value handle) {
   return guarded(
-      call, [&](Frame& frame) { return frame.put(to_scalar(frame.lowering, frame.get(handle))); });
+      call, [&](Frame& frame) { return frame.put(to_scalar(frame.emitter, frame.get(handle))); });
 }
 
 opweave_value promoted_type(const opweave_call* call, opweave_value operands) {
   return guarded(call, [&](Frame& frame) {
-    return frame.put(result_type(frame.get_list(operands), frame.lowering.model));
+    return frame.put(result_type(frame.get_list(operands), frame.emitter.model()));
   });
 }
 
@@ -285,9 +276,9 @@ opweave_value size_arithmetic(const opweave_call* call, int32_t operation, opwea
         &Sizes::min, &Sizes::max,      &Sizes::less,     &Sizes::equal};
     if (operation < 0 || operation >= std::ssize(operations))
       frame.misuse("asked for an unknown operation on sizes");
-    const Size a = to_size(frame.lowering, frame.get(left));
-    const Size b = to_size(frame.lowering, frame.get(right));
-    const Size result = (frame.lowering.builder.sizes().*operations[operation])(a, b);
+    const Size a = to_size(frame.emitter, frame.get(left));
+    const Size b = to_size(frame.emitter, frame.get(right));
+    const Size result = (frame.emitter.builder().sizes().*operations[operation])(a, b);
     return frame.put(operation >= OPWEAVE_SIZE_LESS ? Value::condition(result) : result);
   });
 }
@@ -297,7 +288,7 @@ opweave_value state_type(const opweave_call* call, opweave_value handle, opweave
   return guarded(call, [&](Frame& frame) {
     const Value& value = frame.get_typed(handle);
     const Kind kind = is_complex(frame.dtype(code)) ? Kind::complex_tensor : value.kind();
-    return frame.put(refine(frame.lowering, value, {frame.stated(kind, code, sizes)}));
+    return frame.put(refine(frame.emitter, value, {frame.stated(kind, code, sizes)}));
   });
 }
 
@@ -314,19 +305,19 @@ opweave_value invoke_op(const opweave_call* call, const opweave_invocation* give
     for (size_t i = 0; asked.names != nullptr && i < asked.argument_count; ++i) {
       invocation.arguments.keywords.emplace_back(asked.names[i] != nullptr ? asked.names[i] : "");
     }
-    return frame.put(invoke(frame.lowering, invocation));
+    return frame.put(invoke(frame.dispatcher, invocation));
   });
 }
 
 opweave_value begin_subgraph(const opweave_call* call) {
   return guarded(call, [&](Frame& frame) {
-    frame.lowering.builder.begin_subgraph();
+    frame.emitter.builder().begin_subgraph();
     return OPWEAVE_NONE;
   });
 }
 
 void require_open_subgraph(const Frame& frame) {
-  if (frame.lowering.builder.depth() <= frame.depth)
+  if (frame.emitter.builder().depth() <= frame.depth)
     frame.misuse("used a subgraph that it has not begun");
 }
 
@@ -337,7 +328,7 @@ opweave_value subgraph_input(const opweave_call* call, int32_t kind, opweave_dty
     const Kind held = kind == OPWEAVE_KIND_SEQUENCE ? Kind::sequence : Kind::tensor;
     const Expected expected =
         frame.stated(is_complex(frame.dtype(code)) ? Kind::complex_tensor : held, code, sizes);
-    return frame.put(refine(frame.lowering, frame.lowering.builder.add_input({}), {expected}));
+    return frame.put(refine(frame.emitter, frame.emitter.builder().add_input({}), {expected}));
   });
 }
 
@@ -346,9 +337,9 @@ opweave_value end_subgraph(const opweave_call* call, opweave_value outputs) {
     require_open_subgraph(frame);
     Graph graph;
     const auto declined =
-        catch_decline([&] { graph = end_graph(frame.lowering, frame.get_list(outputs)); });
+        catch_decline([&] { graph = frame.emitter.end_graph(frame.get_list(outputs)); });
     if (!declined) return frame.put(Value::subgraph(std::make_shared<Graph>(std::move(graph))));
-    frame.lowering.builder.end_graph({});
+    frame.emitter.builder().end_graph({});
     throw Declined(*declined);
   });
 }
@@ -363,14 +354,14 @@ opweave_value call_graph(const opweave_call* call, opweave_value graph, opweave_
 opweave_value assume_condition(const opweave_call* call, opweave_value tensor,
                                opweave_value condition, const char* reason) {
   return guarded(call, [&](Frame& frame) {
-    Lowering& lowering = frame.lowering;
+    Emitter& emitter = frame.emitter;
     const TensorId check =
-        assume(lowering, frame.get_kind(condition, {Kind::boolean}, "a bool"), &frame.need(reason));
+        assume(emitter, frame.get_kind(condition, {Kind::boolean}, "a bool"), &frame.need(reason));
     if (tensor == OPWEAVE_NONE) return tensor;
     const Value value = frame.get_typed(tensor);
-    const TensorId real = wait_for(lowering, value.tensor(), {check});
+    const TensorId real = wait_for(emitter, value.tensor(), {check});
     if (value.kind() != Kind::complex_tensor) return frame.put(Value::held_in(value.kind(), real));
-    return frame.put(Value::complex_tensor(real, wait_for(lowering, value.imag_tensor(), {check})));
+    return frame.put(Value::complex_tensor(real, wait_for(emitter, value.imag_tensor(), {check})));
   });
 }
 
@@ -405,10 +396,13 @@ const opweave_host& host_table() {
   return table;
 }
 
-Value call_function(Lowering& lowering, Plugin& plugin, const std::string& name, const Call& call) {
+Value call_function(Dispatcher& dispatcher, Plugin& plugin, const std::string& name,
+                    const Call& call) {
   static std::atomic<uint32_t> serials = 0;
   const Translation& translation = plugin.translation(name);
-  Frame frame{lowering, plugin, (serials++ % UINT32_MAX) + uint64_t{1}, lowering.builder.depth()};
+  Emitter& emitter = dispatcher.emitter();
+  Frame frame{dispatcher, emitter, plugin, (serials++ % UINT32_MAX) + uint64_t{1},
+              emitter.builder().depth()};
   std::vector<const char*> names;
   std::vector<opweave_value> handles;
   for (size_t i = 0; i < call.arguments.size(); ++i) {
@@ -416,20 +410,20 @@ Value call_function(Lowering& lowering, Plugin& plugin, const std::string& name,
     handles.push_back(frame.put(call.arguments[i]));
   }
   frame.call = {sizeof(opweave_call),
-                lowering.model.opset,
+                emitter.model().opset,
                 call.signature->name.c_str(),
                 names.data(),
                 handles.data(),
                 handles.size(),
                 call.signature->positional_count,
                 call.result_count,
-                lowering.assumes_finite() ? uint64_t{OPWEAVE_CALL_FINITE} : 0};
+                dispatcher.settings().assumes_finite ? uint64_t{OPWEAVE_CALL_FINITE} : 0};
 
   Frame* const outer = std::exchange(current, &frame);
   const opweave_value result = translation.function(&frame.call, translation.data);
   current = outer;
   if (frame.fatal) std::rethrow_exception(frame.fatal);
-  if (result != OPWEAVE_FAILED && lowering.builder.depth() != frame.depth)
+  if (result != OPWEAVE_FAILED && emitter.builder().depth() != frame.depth)
     frame.misuse("left a subgraph open");
   return frame.get(result);
 }

@@ -1,19 +1,10 @@
 // Calls by name, as formulas and libraries make them. All of these may throw Declined.
 #pragma once
 
-#include "core/lower/lowering.hpp"
+#include "core/lower/arguments.hpp"
+#include "core/lower/dispatcher.hpp"
 
 namespace opweave::core {
-
-struct Arguments {
-  Values values = {};
-  /// For each value its keyword, or nothing; may be shorter than `values`.
-  std::vector<std::string_view> keywords = {};
-
-  std::string_view keyword(size_t position) const {
-    return position < keywords.size() ? keywords[position] : "";
-  }
-};
 
 struct Invocation {
   /// See `opweave_invocation::op`.
@@ -27,26 +18,23 @@ struct Invocation {
   const Plugin* plugin = nullptr;
 };
 
-Value invoke(Lowering& lowering, const Invocation& invocation);
+Value invoke(Dispatcher& dispatcher, const Invocation& invocation);
 /// An op on arguments that all go by position.
-Value invoke(Lowering& lowering, std::string_view op, Values arguments);
-
-/// Orders the arguments, fills in defaults, and gives each the form that its parameter's type says.
-Call bind(Lowering& lowering, const Signature& signature, const Arguments& arguments);
-/// The overload that the arguments fit best, among those that some row translates.
-const Signature& choose_overload(Lowering& lowering, std::string_view op,
-                                 const Arguments& arguments);
+Value invoke(Dispatcher& dispatcher, std::string_view op, Values arguments);
 
 /// Emits a node of ONNX's own or of another domain: positional arguments are its inputs, and named
 /// ones its attributes.
-Value invoke_node(Lowering& lowering, std::string_view domain, std::string_view op,
+Value invoke_node(Emitter& emitter, std::string_view domain, std::string_view op,
                   const Invocation& invocation);
 
+/// The value of a formula that is no call, from those of its operands.
+Value apply_formula(const Formula& formula, const Values& operands, const Model& model);
 /// `lookup` gives the value of a name, or null.
-Value evaluate_formula(Lowering& lowering, const Formula& formula, const Plugin* plugin,
+Value evaluate_formula(Dispatcher& dispatcher, const Formula& formula, const Plugin* plugin,
                        const std::function<const Value*(std::string_view)>& lookup);
 
 /// Calls a translation of the plugin's library.
-Value call_function(Lowering& lowering, Plugin& plugin, const std::string& name, const Call& call);
+Value call_function(Dispatcher& dispatcher, Plugin& plugin, const std::string& name,
+                    const Call& call);
 
 }  // namespace opweave::core

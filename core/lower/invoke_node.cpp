@@ -5,8 +5,7 @@
 #include <bit>
 
 #include "core/build/promotion.hpp"
-#include "core/lower/conversions.hpp"
-#include "core/lower/emit.hpp"
+#include "core/emit/conversions.hpp"
 #include "core/lower/invoke.hpp"
 
 namespace opweave::core {
@@ -21,15 +20,15 @@ bool holds_tensor(const Value& value) {
 }
 
 // The dtype for a number or a list of numbers that is given as an input.
-DType literal_dtype(const Lowering& lowering, const OnnxSchema* schema, const Values& inputs,
+DType literal_dtype(const Emitter& emitter, const OnnxSchema* schema, const Values& inputs,
                     size_t position) {
   const OnnxSchema::Formal* formal = schema != nullptr ? schema->input(position) : nullptr;
   const Values numbers = inputs[position].flattened();
   if (inputs[position].kind() == Kind::string) return DType::string;
-  const DType own = numbers.empty() ? DType::int64 : result_type(numbers, lowering.model);
+  const DType own = numbers.empty() ? DType::int64 : result_type(numbers, emitter.model());
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (!holds_tensor(inputs[i])) continue;
-    const DType dtype = dtype_of(inputs[i], lowering.model);
+    const DType dtype = dtype_of(inputs[i], emitter.model());
     const bool is_tied = formal != nullptr && !formal->type_variable.empty() &&
                          schema->input(i) != nullptr &&
                          schema->input(i)->type_variable == formal->type_variable;
@@ -40,7 +39,7 @@ DType literal_dtype(const Lowering& lowering, const OnnxSchema* schema, const Va
   }
   if (formal == nullptr) return own;
   if (formal->type_variable.empty() && inputs[position].is_number())
-    return dtype_of(inputs[position], lowering.model);
+    return dtype_of(inputs[position], emitter.model());
   Values tied;
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (schema->input(i) != nullptr && schema->input(i)->type_variable == formal->type_variable &&
@@ -50,15 +49,14 @@ DType literal_dtype(const Lowering& lowering, const OnnxSchema* schema, const Va
   }
   const DType common = inputs[position].is_list() || formal->type_variable.empty()
                            ? own
-                           : result_type(tied, lowering.model);
+                           : result_type(tied, emitter.model());
   for (const DType dtype : {common, DType::float32, DType::int64}) {
     if (formal->accepts(dtype)) return dtype;
   }
   return static_cast<DType>(std::countr_zero(formal->tensor_dtypes));
 }
 
-std::vector<TensorId> make_inputs(Lowering& lowering, const OnnxSchema* schema,
-                                  const Values& given) {
+std::vector<TensorId> make_inputs(Emitter& emitter, const OnnxSchema* schema, const Values& given) {
   Values inputs;
   for (const Value& value : given) {
     const OnnxSchema::Formal* formal = schema != nullptr ? schema->input(inputs.size()) : nullptr;
@@ -81,9 +79,9 @@ std::vector<TensorId> make_inputs(Lowering& lowering, const OnnxSchema* schema,
       tensors.push_back(no_tensor);
     } else {
       tensors.push_back(to_boundary(
-          lowering, holds_tensor(value)
-                        ? value
-                        : to_tensor(lowering, value, literal_dtype(lowering, schema, inputs, i))));
+          emitter, holds_tensor(value)
+                       ? value
+                       : to_tensor(emitter, value, literal_dtype(emitter, schema, inputs, i))));
     }
   }
   return tensors;
@@ -99,7 +97,7 @@ AttributeKind natural_kind(const Value& value) {
   return value.is_list() ? AttributeKind::integers : AttributeKind::integer;
 }
 
-std::optional<Attribute::Value> make_attribute(Lowering& lowering, const Value& value,
+std::optional<Attribute::Value> make_attribute(Emitter& emitter, const Value& value,
                                                AttributeKind kind) {
   if (kind == AttributeKind::graph) {
     return value.kind() == Kind::subgraph ? std::optional<Attribute::Value>(value.finished_graph())
@@ -107,14 +105,15 @@ std::optional<Attribute::Value> make_attribute(Lowering& lowering, const Value& 
   }
   if (kind == AttributeKind::tensor) {
     const bool is_constant =
-        value.kind() == Kind::tensor && lowering.builder.constant(value.tensor()) != nullptr;
-    return is_constant ? std::optional<Attribute::Value>(lowering.model[value.tensor()].data)
+        value.kind() == Kind::tensor && emitter.builder().constant(value.tensor()) != nullptr;
+    return is_constant ? std::optional<Attribute::Value>(emitter.model()[value.tensor()].data)
                        : std::nullopt;
   }
   std::vector<int64_t> ints;
   std::vector<float> reals;
   std::vector<std::string> strings;
-  const Values items = (value.is_tensor() ? contents_of(lowering, value) : value).flattened();
+  const Values items =
+      (value.is_tensor() ? contents_of(emitter.builder(), value) : value).flattened();
   for (const Value& item : items) {
     const bool is_whole =
         item.kind() == Kind::dtype || (item.is_constant_number() && item.kind() <= Kind::integer);
@@ -134,17 +133,17 @@ std::optional<Attribute::Value> make_attribute(Lowering& lowering, const Value& 
   return pick(strings, kind == AttributeKind::strings);
 }
 
-void add_attribute(Lowering& lowering, const OnnxSchema* schema, Node& node, std::string_view name,
+void add_attribute(Emitter& emitter, const OnnxSchema* schema, Node& node, std::string_view name,
                    const Value& value) {
   if (value.is_none()) return;
   const OnnxSchema::AttributeSpec* spec = schema != nullptr ? schema->attribute(name) : nullptr;
   if (schema != nullptr && spec == nullptr)
     throw Declined(fmt::format("{} has no attribute '{}'", node.op, name));
   auto attribute =
-      make_attribute(lowering, value, spec != nullptr ? spec->kind : natural_kind(value));
+      make_attribute(emitter, value, spec != nullptr ? spec->kind : natural_kind(value));
   if (!attribute) {
     throw Declined(fmt::format("the attribute '{}' of {} needs a constant of its type, not {}",
-                               name, node.op, lowering.describe(value)));
+                               name, node.op, emitter.describe(value)));
   }
   node.attributes.push_back({std::string(name), std::move(*attribute)});
 }
@@ -161,9 +160,9 @@ size_t fewest_outputs(const OnnxSchema* schema, const Node& node) {
 
 }  // namespace
 
-Value invoke_node(Lowering& lowering, std::string_view domain, std::string_view op,
+Value invoke_node(Emitter& emitter, std::string_view domain, std::string_view op,
                   const Invocation& invocation) {
-  const int opset = invocation.is_exact ? lowering.model.opset : newest_opset;
+  const int opset = invocation.is_exact ? emitter.model().opset : draft_opset;
   const OnnxSchema* schema = domain.empty() ? find_onnx_schema(op, opset) : nullptr;
   if (domain.empty() && schema == nullptr)
     throw Declined(fmt::format("opset {} has no {}", opset, op));
@@ -175,11 +174,11 @@ Value invoke_node(Lowering& lowering, std::string_view domain, std::string_view 
     if (arguments.keyword(i).empty()) {
       inputs.push_back(arguments.values[i]);
     } else {
-      add_attribute(lowering, schema, node, arguments.keyword(i), arguments.values[i]);
+      add_attribute(emitter, schema, node, arguments.keyword(i), arguments.values[i]);
     }
   }
   std::ranges::sort(node.attributes, {}, &Attribute::name);
-  node.inputs = make_inputs(lowering, schema, inputs);
+  node.inputs = make_inputs(emitter, schema, inputs);
   const size_t count =
       invocation.output_count > 0 ? invocation.output_count : fewest_outputs(schema, node);
   if (count == 0 || count > most_outputs)
@@ -187,10 +186,10 @@ Value invoke_node(Lowering& lowering, std::string_view domain, std::string_view 
   node.outputs.assign(count, no_tensor);
 
   Values outputs;
-  for (const TensorId id :
-       emit(lowering, std::move(node), invocation.is_exact ? Spelling::exact : Spelling::newest)) {
+  if (invocation.is_exact) node.spelling = Spelling::exact;
+  for (const TensorId id : emitter.emit(std::move(node))) {
     outputs.push_back(
-        Value::held_in(lowering.model[id].type.is_sequence ? Kind::sequence : Kind::tensor, id));
+        Value::held_in(emitter.model()[id].type.is_sequence ? Kind::sequence : Kind::tensor, id));
   }
   return invocation.output_count == 0 && outputs.size() == 1 ? outputs[0] : outputs;
 }

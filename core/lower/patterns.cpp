@@ -10,14 +10,16 @@ namespace {
 // An op that changes nothing gives back its input, so one tensor can have many producers.
 constexpr size_t most_producers = 8;
 
+}  // namespace
+
 /// Backtracks: each step is given the rest of the match, and tries its alternatives until that
 /// holds.
-class Matcher {
+class Patterns::Matcher {
  public:
   using Rest = std::function<bool()>;
 
-  Matcher(Lowering& lowering, const Row& row)
-      : lowering_(lowering), row_(row), bound_(row.variables.parameters.size()) {}
+  Matcher(const Patterns& patterns, const Row& row)
+      : patterns_(patterns), row_(row), bound_(row.variables.parameters.size()) {}
 
   std::shared_ptr<const Call> match(const Call& call) {
     auto matched = std::make_shared<Call>(Call{&row_.variables, {}, call.result_count});
@@ -25,7 +27,7 @@ class Matcher {
       matched->arguments.clear();
       for (const std::optional<Value>& value : bound_)
         matched->arguments.push_back(value.value_or(Value()));
-      return first_unmet(lowering_, row_.when, *matched) == nullptr;
+      return first_unmet(patterns_.builder_, row_.when, *matched) == nullptr;
     });
     return fits ? matched : nullptr;
   }
@@ -51,9 +53,9 @@ class Matcher {
   bool match_produced(const Formula& formula, const Value& value, std::optional<size_t> position,
                       const Rest& rest) {
     if (!value.is_tensor()) return false;
-    const auto found = lowering_.producers.find(value.tensor());
-    return found != lowering_.producers.end() &&
-           std::ranges::any_of(found->second, [&](const Lowering::Producer& producer) {
+    const auto found = patterns_.producers_.find(value.tensor());
+    return found != patterns_.producers_.end() &&
+           std::ranges::any_of(found->second, [&](const Producer& producer) {
              return producer.position == position && match_call(formula, *producer.call, rest);
            });
   }
@@ -98,7 +100,7 @@ class Matcher {
     if (formula.kind != Formula::Kind::call) return false;
     const Signature& signature = *call.signature;
     const std::string_view as_operator =
-        lowering_.registry.defaults().operator_op(formula.text, formula.operands.size(), true);
+        patterns_.registry_.defaults().operator_op(formula.text, formula.operands.size(), true);
     const std::string_view op = as_operator.empty() ? formula.text : as_operator;
     if (op != signature.name && op != without_overload(signature.name)) return false;
 
@@ -119,34 +121,33 @@ class Matcher {
       if (!is_given[i] && !is_default(signature.parameters[i], call.arguments[i])) return false;
     }
     if (match_all(pairs, 0, rest)) return true;
-    if (pairs.size() != 2 || (op != "aten::add" && op != "aten::mul")) return false;
+    if (pairs.size() != 2 || !patterns_.registry_.rows(signature.name).say(Fact::commutes))
+      return false;
     std::swap(pairs[0].second, pairs[1].second);
     return match_all(pairs, 0, rest);
   }
 
-  Lowering& lowering_;
+  const Patterns& patterns_;
   const Row& row_;
   std::vector<std::optional<Value>> bound_;
 };
 
-}  // namespace
-
-std::vector<Candidate> match_patterns(Lowering& lowering, const Call& call) {
+std::vector<Candidate> Patterns::match(const Call& call) const {
   std::vector<Candidate> candidates;
-  for (const Row* row : lowering.registry.patterns()) {
-    if (auto matched = Matcher(lowering, *row).match(call))
+  for (const Row* row : registry_.patterns()) {
+    if (auto matched = Matcher(*this, *row).match(call))
       candidates.push_back({row, std::move(matched)});
   }
   return candidates;
 }
 
-void note_producer(Lowering& lowering, const Call& call, const Value& result) {
-  if (lowering.registry.patterns().empty()) return;
+void Patterns::note_producer(const Call& call, const Value& result) {
+  if (registry_.patterns().empty()) return;
   const auto shared = std::make_shared<const Call>(call);
   const Values leaves = result.flattened();
   for (size_t i = 0; i < leaves.size(); ++i) {
     if (!leaves[i].is_tensor()) continue;
-    std::vector<Lowering::Producer>& known = lowering.producers[leaves[i].tensor()];
+    std::vector<Producer>& known = producers_[leaves[i].tensor()];
     if (known.size() < most_producers)
       known.push_back({shared, result.is_list() ? std::optional(i) : std::nullopt});
   }

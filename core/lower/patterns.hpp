@@ -1,14 +1,37 @@
 // Matches patterns against the ops that computed a call's arguments.
 #pragma once
 
-#include "core/lower/dispatch.hpp"
+#include "core/build/builder.hpp"
+#include "core/registry/registry.hpp"
 
 namespace opweave::core {
 
-/// The patterns that end in this call, each with its variables bound, best first.
-std::vector<Candidate> match_patterns(Lowering& lowering, const Call& call);
+/// A row, with the arguments that it would run on if they are not the call's own.
+struct Candidate {
+  const Row* row;
+  std::shared_ptr<const Call> matched = {};
+};
 
-/// Notes that an op of the program gave this result.
-void note_producer(Lowering& lowering, const Call& call, const Value& result);
+class Patterns {
+ public:
+  Patterns(Registry& registry, const Builder& builder) : registry_(registry), builder_(builder) {}
+
+  /// The patterns that end in this call, each with its variables bound, best first.
+  std::vector<Candidate> match(const Call& call) const;
+  /// Notes that an op of the program gave this result.
+  void note_producer(const Call& call, const Value& result);
+
+ private:
+  class Matcher;
+  struct Producer {
+    std::shared_ptr<const Call> call;
+    /// Which of the op's several results the tensor is.
+    std::optional<size_t> position;
+  };
+
+  Registry& registry_;
+  const Builder& builder_;
+  std::unordered_map<TensorId, std::vector<Producer>> producers_;
+};
 
 }  // namespace opweave::core

@@ -2,22 +2,13 @@
 #include <algorithm>
 
 #include "core/build/promotion.hpp"
-#include "core/lower/conversions.hpp"
-#include "core/lower/dispatch.hpp"
+#include "core/emit/conversions.hpp"
 #include "core/lower/invoke.hpp"
 
 namespace opweave::core {
 namespace {
 
 using Kind = Value::Kind;
-
-template <class Change>
-Value map_leaves(const Value& value, const Change& change) {
-  if (!value.is_list()) return change(value);
-  Values items;
-  for (const Value& item : value.items()) items.push_back(map_leaves(item, change));
-  return items;
-}
 
 bool is_complex_value(const Value& value) {
   if (value.is_list()) return std::ranges::any_of(value.items(), is_complex_value);
@@ -30,12 +21,12 @@ bool is_operand(const Parameter& parameter) {
 }
 
 // Gives the common dtype.
-DType promote(Lowering& lowering, const Row& row, Call& call) {
+DType promote(Emitter& emitter, const Row& row, Call& call) {
   Values operands;
   for (size_t i = 0; i < call.arguments.size(); ++i) {
     if (is_operand(call.signature->parameters[i])) operands.push_back(call.arguments[i]);
   }
-  DType dtype = result_type(operands, lowering.model);
+  DType dtype = result_type(operands, emitter.model());
   if (row.promote == Row::Promote::floating && !is_floating(dtype) && !is_complex(dtype))
     dtype = DType::float32;
   for (size_t i = 0; i < call.arguments.size(); ++i) {
@@ -43,25 +34,25 @@ DType promote(Lowering& lowering, const Row& row, Call& call) {
     call.arguments[i] = map_leaves(call.arguments[i], [&](const Value& leaf) {
       // A number goes straight to the precision that is computed in.
       const bool is_widened = leaf.is_number() && row.computes_in_float32 && is_half(dtype);
-      return leaf.is_none() ? leaf : to_tensor(lowering, leaf, is_widened ? DType::float32 : dtype);
+      return leaf.is_none() ? leaf : to_tensor(emitter, leaf, is_widened ? DType::float32 : dtype);
     });
   }
   return dtype;
 }
 
 // Gives the dtype to narrow results to, which is that of the first floating tensor.
-DType widen(Lowering& lowering, Call& call, DType narrow) {
+DType widen(Emitter& emitter, Call& call, DType narrow) {
   for (Value& argument : call.arguments) {
     argument = map_leaves(argument, [&](const Value& leaf) {
-      const DType dtype = leaf.is_tensor() ? dtype_of(leaf, lowering.model) : DType::unknown;
+      const DType dtype = leaf.is_tensor() ? dtype_of(leaf, emitter.model()) : DType::unknown;
       if (narrow == DType::unknown && is_floating(dtype)) narrow = dtype;
-      return is_half(dtype) ? to_tensor(lowering, leaf, DType::float32) : leaf;
+      return is_half(dtype) ? to_tensor(emitter, leaf, DType::float32) : leaf;
     });
   }
   return narrow;
 }
 
-Value emit_node(Lowering& lowering, const Row& row, const Call& call) {
+Value emit_node(Dispatcher& dispatcher, const Row& row, const Call& call) {
   const auto argument = [&](const std::string& name) {
     const Value* value = call.argument(name);
     if (value == nullptr) throw Declined("the row names '" + name + "', which is no argument");
@@ -80,13 +71,13 @@ Value emit_node(Lowering& lowering, const Row& row, const Call& call) {
   const std::vector<Parameter>& returns = call.signature->returns;
   const size_t count = call.result_count > 0 ? call.result_count : returns.size();
   if (count > 1 || (returns.size() == 1 && returns[0].is_list)) invocation.output_count = count;
-  return invoke(lowering, invocation);
+  return invoke(dispatcher, invocation);
 }
 
-Value run_body(Lowering& lowering, const Row& row, const Call& call) {
-  if (!row.function.empty()) return call_function(lowering, *row.plugin, row.function, call);
-  if (!row.formula) return emit_node(lowering, row, call);
-  return evaluate_formula(lowering, *row.formula, row.plugin,
+Value run_body(Dispatcher& dispatcher, const Row& row, const Call& call) {
+  if (!row.function.empty()) return call_function(dispatcher, *row.plugin, row.function, call);
+  if (!row.formula) return emit_node(dispatcher, row, call);
+  return evaluate_formula(dispatcher, *row.formula, row.plugin,
                           [&](std::string_view name) { return call.argument(name); });
 }
 
@@ -100,7 +91,7 @@ Value join_parts(const Value& real, const Value& imag) {
   return items;
 }
 
-Value run_by_parts(Lowering& lowering, const Row& row, const Call& call) {
+Value run_by_parts(Dispatcher& dispatcher, const Row& row, const Call& call) {
   const auto run_on = [&](bool is_imag) {
     Call part = call;
     for (size_t i = 0; i < part.arguments.size(); ++i) {
@@ -112,41 +103,43 @@ Value run_by_parts(Lowering& lowering, const Row& row, const Call& call) {
           if (is_imag) return Value::floating(leaf.is_constant_number() ? leaf.number().imag() : 0);
           return leaf.kind() == Kind::complex_number ? Value::floating(leaf.number().real()) : leaf;
         }
-        const DType dtype = dtype_of(leaf, lowering.model);
+        const DType dtype = dtype_of(leaf, dispatcher.emitter().model());
         if (leaf.kind() == Kind::tensor && is_floating(dtype) && is_imag)
-          leaf = to_tensor(lowering, leaf, complex_dtype(dtype));
+          leaf = to_tensor(dispatcher.emitter(), leaf, complex_dtype(dtype));
         if (leaf.kind() != Kind::complex_tensor) return leaf;
         return is_imag ? leaf.imag_tensor() : leaf.tensor();
       });
     }
-    return run_body(lowering, row, part);
+    return run_body(dispatcher, row, part);
   };
   const Value real = run_on(false);
   return join_parts(real, run_on(true));
 }
 
-Value run_prepared(Lowering& lowering, const Row& row, const Call& call) {
+Value run_prepared(Dispatcher& dispatcher, const Row& row, const Call& call) {
   if (row.complex == Row::Complex::accepted ||
       std::ranges::none_of(call.arguments, is_complex_value)) {
-    return run_body(lowering, row, call);
+    return run_body(dispatcher, row, call);
   }
   if (row.complex == Row::Complex::declined) throw Declined("it takes no complex arguments");
-  return run_by_parts(lowering, row, call);
+  return run_by_parts(dispatcher, row, call);
 }
 
 }  // namespace
 
-Value run_row(Lowering& lowering, const Row& row, const Call& call) {
+Value run_row(Dispatcher& dispatcher, const Row& row, const Call& call) {
   if (row.promote == Row::Promote::no && !row.computes_in_float32)
-    return run_prepared(lowering, row, call);
+    return run_prepared(dispatcher, row, call);
   Call prepared = call;
-  DType dtype = row.promote != Row::Promote::no ? promote(lowering, row, prepared) : DType::unknown;
-  if (row.computes_in_float32) dtype = widen(lowering, prepared, dtype);
-  Value result = run_prepared(lowering, row, prepared);
+  DType dtype = row.promote != Row::Promote::no ? promote(dispatcher.emitter(), row, prepared)
+                                                : DType::unknown;
+  if (row.computes_in_float32) dtype = widen(dispatcher.emitter(), prepared, dtype);
+  Value result = run_prepared(dispatcher, row, prepared);
   if (!row.computes_in_float32 || !is_half(dtype)) return result;
   return map_leaves(result, [&](const Value& leaf) {
-    const bool is_wide = leaf.is_tensor() && dtype_of(leaf, lowering.model) == DType::float32;
-    return is_wide ? to_tensor(lowering, leaf, dtype) : leaf;
+    const bool is_wide =
+        leaf.is_tensor() && dtype_of(leaf, dispatcher.emitter().model()) == DType::float32;
+    return is_wide ? to_tensor(dispatcher.emitter(), leaf, dtype) : leaf;
   });
 }
 

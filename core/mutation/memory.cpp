@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "core/build/promotion.hpp"
-#include "core/lower/dispatch.hpp"
 #include "core/lower/invoke.hpp"
 
 namespace opweave::core {
@@ -43,18 +42,18 @@ Storage::Group* present_group(const Storage& storage) {
 
 }  // namespace
 
-Reference* Memory::allocate(Value value, const torch::Variable* recorded) {
+Reference* Memory::allocate(Value value, std::optional<Layout> layout) {
   Storage& storage = storages_.emplace_back();
   storage.base = &views_.emplace_back(
-      View{.storage = &storage, .value = std::move(value), .recorded = recorded});
+      View{.storage = &storage, .value = std::move(value), .layout = std::move(layout)});
   return &references_.emplace_back(storage.base);
 }
 
 Reference* Memory::add_view(const Reference& parent, Derivation derivation, Value value,
-                            const torch::Variable* recorded) {
+                            std::optional<Layout> layout) {
   Storage* storage = parent.view->storage;
   View& view = views_.emplace_back(storage, parent.view, std::move(derivation), std::move(value),
-                                   storage->version, recorded);
+                                   storage->version, std::move(layout));
   return &references_.emplace_back(&view);
 }
 
@@ -90,7 +89,7 @@ Value Memory::read(const Reference& reference) {
 Value Memory::read(View& view) {
   const auto is_current = [&](const View& each) {
     return each.parent == nullptr || (each.version == each.storage->version &&
-                                      lowering_.builder.is_visible(each.value.tensor()));
+                                      emitter_.builder().is_visible(each.value.tensor()));
   };
   std::vector<View*> stale;
   for (View* each = &view; !is_current(*each); each = each->parent) stale.push_back(each);
@@ -103,17 +102,16 @@ Value Memory::read(View& view) {
 
 Value Memory::replay(const View& view, const Value& parent, bool has_its_type) {
   const Derivation& derivation = view.derivation;
-  Expected expected = expected_like(view.value, lowering_.model);
+  Expected expected = expected_like(view.value, emitter_.model());
   if (!has_its_type)
     std::tie(expected.kind, expected.dtype) = std::pair(Value::Kind::tensor, DType::int64);
-  Request request{.rows = Request::Rows::all_and_general};
-  request.expected.resize(derivation.position ? derivation.call.result_count : 1);
-  request.expected.at(derivation.position.value_or(0)) = expected;
-  const std::optional<Value> result =
-      try_dispatch(lowering_, with_parent(derivation, parent), request);
+  RowSearch search{.rows = RowSearch::Rows::all_and_general};
+  search.expected.resize(derivation.position ? derivation.call.result_count : 1);
+  search.expected.at(derivation.position.value_or(0)) = expected;
+  const std::optional<Value> result = dispatcher_.try_rows(with_parent(derivation, parent), search);
   if (!result) {
     throw Declined("the view " + derivation.call.signature->name +
-                   " cannot be taken again: " + summarize(request.attempts));
+                   " cannot be taken again: " + search.summary());
   }
   return result->flattened()[derivation.position.value_or(0)];
 }
@@ -124,47 +122,35 @@ Value Memory::invert(View& view, const Value& value) {
   const Call call = with_parent(derivation, parent);
   const Value position = Value::integer(static_cast<int64_t>(derivation.position.value_or(0)));
   const Value result =
-      evaluate_formula(lowering_, *derivation.inverse->inverse, derivation.inverse->plugin,
+      evaluate_formula(dispatcher_, *derivation.inverse->inverse, derivation.inverse->plugin,
                        [&](std::string_view name) {
                          if (name == "result") return &value;
                          return name == "position" ? &position : call.argument(name);
                        });
-  return refine(lowering_, result, {expected_like(parent, lowering_.model)});
+  return refine(emitter_, result, {expected_like(parent, emitter_.model())});
 }
 
 // Whether the view can be taken of element numbers: `real` and `conj`, for two, cannot.
 bool Memory::moves_elements_only(const View& view) const {
-  const DType dtype = dtype_of(view.value, lowering_.model);
-  return dtype == dtype_of(view.parent->value, lowering_.model) &&
+  const DType dtype = dtype_of(view.value, emitter_.model());
+  return dtype == dtype_of(view.parent->value, emitter_.model()) &&
          !(is_complex(dtype) && view.derivation.inverse != nullptr);
 }
 
 // Takes the views from `top` down to `leaf` of the element numbers of top's parent, to see where
 // each written element goes.
 Value Memory::scatter(View& top, View& leaf, const Value& value, bool is_uniform) {
-  if (!is_uniform && strides_.overlaps_itself(leaf.recorded) != Verdict::no) {
+  if (!is_uniform && strides_.overlaps_itself(leaf.layout) != Verdict::no) {
     throw Declined("several elements of the written view may lie in one place",
                    "write to a clone() of the view");
   }
   const Value parent = read(*top.parent);
-  const std::optional<Shape> shape = lowering_.model[parent.tensor()].type.shape;
-  if (!shape) throw Declined("the rank of the written tensor is unknown");
-  const auto reshape = [&](const Value& tensor, const Shape& to) {
-    return invoke(lowering_, "aten::reshape", {tensor, to});
-  };
-  const Size count = lowering_.builder.sizes().product(*shape);
-
   std::vector<const View*> chain;
   for (const View* view = &leaf; view != top.parent; view = view->parent) chain.push_back(view);
-  Value numbers = reshape(invoke(lowering_, "aten::arange", {count}), *shape);
+  Value numbers = invoke(dispatcher_, "opweave::element_numbers", {parent});
   for (auto view = chain.rbegin(); view != chain.rend(); ++view)
     numbers = replay(**view, numbers, false);
-  const Size written = lowering_.builder.sizes().product(
-      lowering_.model[numbers.tensor()].type.shape.value_or(Shape{-1}));
-  return reshape(invoke(lowering_, "aten::scatter.src",
-                        {reshape(parent, {count}), Value::integer(0), reshape(numbers, {written}),
-                         reshape(value, {written})}),
-                 *shape);
+  return invoke(dispatcher_, "opweave::put_elements", {parent, numbers, value});
 }
 
 void Memory::write(const Reference& reference, const Value& value, bool is_uniform) {
@@ -203,9 +189,9 @@ void Memory::write(const Reference& reference, const Value& value, bool is_unifo
 void Memory::overwrite(Storage& storage, Value value) {
   storage.base->value = std::move(value);
   ++storage.version;
-  storage.writer = lowering_.step;
+  storage.writer = emitter_.journal().step;
   if (Storage::Group* group = present_group(storage))
-    group->writes.emplace_back(&storage, lowering_.step);
+    group->writes.emplace_back(&storage, emitter_.journal().step);
 }
 
 }  // namespace opweave::core

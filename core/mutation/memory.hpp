@@ -2,7 +2,7 @@
 // write goes back through the views' inverses, and a stale view is replayed when it is next read.
 #pragma once
 
-#include "core/lower/lowering.hpp"
+#include "core/lower/dispatcher.hpp"
 #include "core/mutation/strides.hpp"
 
 namespace opweave::core {
@@ -46,8 +46,7 @@ struct View {
   /// As of this version of the storage.
   Value value = {};
   uint32_t version = 0;
-  /// Null if nothing was recorded.
-  const torch::Variable* recorded = nullptr;
+  std::optional<Layout> layout = {};
 };
 
 /// A tensor as Python has it: `unsqueeze_` and the like make the same object another view.
@@ -68,14 +67,15 @@ class UncertainRead : public Declined {
 
 class Memory {
  public:
-  Memory(Lowering& lowering, Strides strides) : lowering_(lowering), strides_(std::move(strides)) {}
+  explicit Memory(Dispatcher& dispatcher)
+      : dispatcher_(dispatcher), emitter_(dispatcher.emitter()), strides_(emitter_.model().sizes) {}
 
   const Strides& strides() const { return strides_; }
 
   /// A tensor with a storage of its own.
-  Reference* allocate(Value value, const torch::Variable* recorded);
+  Reference* allocate(Value value, std::optional<Layout> layout);
   Reference* add_view(const Reference& parent, Derivation derivation, Value value,
-                      const torch::Variable* recorded);
+                      std::optional<Layout> layout);
   /// Notes that the two may share memory.
   void entangle(const Reference& a, const Reference& b);
 
@@ -124,7 +124,8 @@ class Memory {
   Value scatter(View& top, View& leaf, const Value& value, bool is_uniform);
   bool moves_elements_only(const View& view) const;
 
-  Lowering& lowering_;
+  Dispatcher& dispatcher_;
+  Emitter& emitter_;
   Strides strides_;
   std::deque<Storage> storages_;
   std::deque<Storage::Group> groups_;

@@ -38,30 +38,38 @@ Axes by_stride(Axes axes) {
   return axes;
 }
 
-std::optional<Axes> evaluate(const Sizes& sizes, const torch::Variable& tensor,
+std::optional<Axes> evaluate(const Sizes& sizes, const Layout& tensor,
                              const Sizes::Assignment& assignment) {
   Axes axes;
-  for (size_t i = 0; i < tensor.type.shape->size(); ++i) {
-    const auto size = sizes.evaluate((*tensor.type.shape)[i], assignment);
-    const auto stride = sizes.evaluate(tensor.layout->strides[i], assignment);
+  for (size_t i = 0; i < tensor.sizes.size(); ++i) {
+    const auto size = sizes.evaluate(tensor.sizes[i], assignment);
+    const auto stride = sizes.evaluate(tensor.strides[i], assignment);
     if (!size || !stride || *size < 0) return std::nullopt;
     if (*size != 1) axes.push_back({*size, *stride, static_cast<int64_t>(i)});
   }
   return axes;
 }
 
+// PyTorch's strides were made for its own sizes. Where a slice may cut an axis down to one
+// element, they cannot show that a copy is always needed.
+Verdict unless_cut_short(Verdict verdict, const Strides::Known& tensor, const Sizes& sizes) {
+  const auto is_cut = [&](Size size) {
+    const Sizes::Atom* atom = sizes.lone_atom(size);
+    return atom != nullptr && atom->operation == Sizes::Operation::min && atom->range.lowest <= 1;
+  };
+  return verdict == Verdict::no && std::ranges::any_of(tensor->sizes, is_cut) ? Verdict::depends
+                                                                              : verdict;
+}
+
 }  // namespace
 
 Verdict Strides::decide(
-    std::initializer_list<const torch::Variable*> tensors,
+    std::initializer_list<const Known*> tensors,
     const std::function<std::optional<bool>(const std::vector<Axes>&)>& test) const {
   std::set<uint32_t> symbols;
-  for (const torch::Variable* tensor : tensors) {
-    if (tensor == nullptr || !tensor->layout || !tensor->type.shape ||
-        tensor->layout->strides.size() != tensor->type.shape->size()) {
-      return Verdict::depends;
-    }
-    for (const Shape* shape : {&*tensor->type.shape, &tensor->layout->strides}) {
+  for (const Known* tensor : tensors) {
+    if (!*tensor || (*tensor)->strides.size() != (*tensor)->sizes.size()) return Verdict::depends;
+    for (const Shape* shape : {&(*tensor)->sizes, &(*tensor)->strides}) {
       for (const Size size : *shape)
         std::ranges::for_each(sizes_.symbols(size), [&](uint32_t id) { symbols.insert(id); });
     }
@@ -71,11 +79,9 @@ Verdict Strides::decide(
   for (const uint32_t id : symbols) {
     const Sizes::Atom& symbol = sizes_.atom(id);
     const int64_t least = std::min(std::max<int64_t>(symbol.range.lowest, 1), symbol.range.highest);
-    const std::optional<int64_t> fixed = fixed_(id);
-    const int64_t usual = fixed.value_or(
-        symbol.hint.value_or(std::min(std::max<int64_t>(least, 3), symbol.range.highest)));
+    const int64_t usual =
+        symbol.hint.value_or(std::min(std::max<int64_t>(least, 3), symbol.range.highest));
     example[&symbol] = usual;
-    if (fixed) continue;
     changes.push_back({{&symbol, least}});
     if (usual < symbol.range.highest / 2) changes.push_back({{&symbol, 2 * usual}});
   }
@@ -86,8 +92,8 @@ Verdict Strides::decide(
       return (change.contains(&symbol) ? change : example).at(&symbol);
     };
     std::vector<Axes> all;
-    for (const torch::Variable* tensor : tensors) {
-      if (auto axes = evaluate(sizes_, *tensor, assignment)) all.push_back(std::move(*axes));
+    for (const Known* tensor : tensors) {
+      if (auto axes = evaluate(sizes_, **tensor, assignment)) all.push_back(std::move(*axes));
     }
     if (const auto answer = all.size() == tensors.size() ? test(all) : std::nullopt)
       answers.insert(*answer);
@@ -96,34 +102,39 @@ Verdict Strides::decide(
   return *answers.begin() ? Verdict::yes : Verdict::no;
 }
 
-Verdict Strides::is_viewable(const torch::Variable* from, const torch::Variable* to) const {
+Verdict Strides::is_viewable(const Known& from, const Known& to) const {
   if (is_contiguous(from) == Verdict::yes) return Verdict::yes;
-  return decide({from, to}, [](const std::vector<Axes>& both) -> std::optional<bool> {
-    if (element_count(both[0]) != element_count(both[1])) return std::nullopt;
-    if (element_count(both[0]) == 0) return true;
-    // No new axis may span two runs.
-    auto next = both[1].begin();
-    return std::ranges::all_of(runs(both[0]), [&](double run) {
-      double taken = 1;
-      while (taken < run && next != both[1].end()) taken *= static_cast<double>(next++->size);
-      return taken == run;
-    });
-  });
+  const Verdict verdict =
+      decide({&from, &to}, [](const std::vector<Axes>& both) -> std::optional<bool> {
+        if (element_count(both[0]) != element_count(both[1])) return std::nullopt;
+        if (element_count(both[0]) == 0) return true;
+        // No new axis may span two runs.
+        auto next = both[1].begin();
+        return std::ranges::all_of(runs(both[0]), [&](double run) {
+          double taken = 1;
+          while (taken < run && next != both[1].end()) taken *= static_cast<double>(next++->size);
+          return taken == run;
+        });
+      });
+  return unless_cut_short(verdict, from, sizes_);
 }
 
-Verdict Strides::is_contiguous(const torch::Variable* tensor) const {
-  return decide({tensor}, [](const std::vector<Axes>& all) { return lies_contiguously(all[0]); });
+Verdict Strides::is_contiguous(const Known& tensor) const {
+  const Verdict verdict =
+      decide({&tensor}, [](const std::vector<Axes>& all) { return lies_contiguously(all[0]); });
+  return unless_cut_short(verdict, tensor, sizes_);
 }
 
-Verdict Strides::has_same_strides(const torch::Variable* a, const torch::Variable* b) const {
-  return decide({a, b}, [](const std::vector<Axes>& both) {
+Verdict Strides::has_same_strides(const Known& a, const Known& b) const {
+  const Verdict verdict = decide({&a, &b}, [](const std::vector<Axes>& both) {
     return element_count(both[0]) == 0 ||
            std::ranges::equal(both[0], both[1], {}, &Axis::stride, &Axis::stride);
   });
+  return unless_cut_short(verdict, a, sizes_);
 }
 
-Verdict Strides::overlaps_itself(const torch::Variable* tensor) const {
-  return decide({tensor}, [](const std::vector<Axes>& all) {
+Verdict Strides::overlaps_itself(const Known& tensor) const {
+  return decide({&tensor}, [](const std::vector<Axes>& all) {
     const Axes axes = by_stride(all[0]);
     double span = 0;
     for (auto axis = axes.rbegin(); axis != axes.rend() && element_count(axes) > 0; ++axis) {
@@ -134,9 +145,9 @@ Verdict Strides::overlaps_itself(const torch::Variable* tensor) const {
   });
 }
 
-std::optional<std::vector<int64_t>> Strides::dense_order(const torch::Variable* tensor) const {
+std::optional<std::vector<int64_t>> Strides::dense_order(const Known& tensor) const {
   std::vector<int64_t> order;
-  const Verdict is_dense = decide({tensor}, [&](const std::vector<Axes>& all) {
+  const Verdict is_dense = decide({&tensor}, [&](const std::vector<Axes>& all) {
     const Axes axes = by_stride(all[0]);
     if (axes.size() > order.size()) {
       order.clear();
@@ -145,7 +156,7 @@ std::optional<std::vector<int64_t>> Strides::dense_order(const torch::Variable* 
     return lies_contiguously(axes);
   });
   if (is_dense != Verdict::yes) return std::nullopt;
-  for (int64_t axis = 0; axis < std::ssize(*tensor->type.shape); ++axis) {
+  for (int64_t axis = 0; axis < std::ssize(tensor->sizes); ++axis) {
     if (std::ranges::count(order, axis) == 0) order.push_back(axis);
   }
   return order;

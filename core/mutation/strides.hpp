@@ -1,7 +1,7 @@
-// What recorded strides say about aliasing.
+// What strides say about aliasing.
 #pragma once
 
-#include "core/graph/program.hpp"
+#include "core/graph/type.hpp"
 
 namespace opweave::core {
 
@@ -10,18 +10,18 @@ enum class Verdict : uint8_t { no, yes, depends };
 /// Answers by trying several sizes for the dynamic axes: the example's, and each axis at its least.
 class Strides {
  public:
-  /// `fixed` gives a symbol's value where an option has fixed it.
-  Strides(const Sizes& sizes, std::function<std::optional<int64_t>(uint32_t)> fixed)
-      : sizes_(sizes), fixed_(std::move(fixed)) {}
+  explicit Strides(const Sizes& sizes) : sizes_(sizes) {}
 
-  /// Each takes null for a tensor of which nothing was recorded.
-  Verdict is_viewable(const torch::Variable* from, const torch::Variable* to) const;
-  Verdict is_contiguous(const torch::Variable* tensor) const;
-  Verdict has_same_strides(const torch::Variable* a, const torch::Variable* b) const;
+  /// Nothing, for a tensor whose layout the front end does not know.
+  using Known = std::optional<Layout>;
+
+  Verdict is_viewable(const Known& from, const Known& to) const;
+  Verdict is_contiguous(const Known& tensor) const;
+  Verdict has_same_strides(const Known& a, const Known& b) const;
   /// Whether two of its elements lie in one place.
-  Verdict overlaps_itself(const torch::Variable* tensor) const;
+  Verdict overlaps_itself(const Known& tensor) const;
   /// The axes from the largest stride down, if the elements fill their storage without gaps.
-  std::optional<std::vector<int64_t>> dense_order(const torch::Variable* tensor) const;
+  std::optional<std::vector<int64_t>> dense_order(const Known& tensor) const;
 
   struct Axis {
     int64_t size, stride, position;
@@ -31,11 +31,10 @@ class Strides {
 
  private:
   /// `test` gives nothing for sizes that the program cannot have.
-  Verdict decide(std::initializer_list<const torch::Variable*> tensors,
+  Verdict decide(std::initializer_list<const Known*> tensors,
                  const std::function<std::optional<bool>(const std::vector<Axes>&)>& test) const;
 
   const Sizes& sizes_;
-  std::function<std::optional<int64_t>(uint32_t)> fixed_;
 };
 
 }  // namespace opweave::core

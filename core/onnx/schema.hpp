@@ -10,8 +10,9 @@ class OpSchema;
 namespace opweave::core {
 
 inline constexpr int oldest_opset = 7;
-/// The highest that can be written, and the one in which translations spell their nodes.
-inline constexpr int newest_opset = 26;
+inline constexpr int highest_opset = 27;
+/// The one in which translations spell their nodes, and in which a graph stays until it is fitted.
+inline constexpr int draft_opset = 26;
 
 /// The lowest IR version that has this opset, and at least 4, where initializers need not be
 /// inputs.

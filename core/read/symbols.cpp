@@ -43,14 +43,11 @@ std::vector<Json> input_sizes(Json graph) {
 /// The `x` for which a size of the form `a*x + b` has the given value.
 std::optional<int64_t> solve(const Sizes& sizes, Size size, int64_t value) {
   const Sizes::Polynomial& terms = sizes.terms(size);
-  const Sizes::Term& last = terms.back();
-  const bool has_constant = terms.front().atoms.empty();
-  if (terms.size() != (has_constant ? 2 : 1) || last.atoms.size() != 1 || last.coefficient <= 0 ||
-      sizes.atom(last.atoms[0]).operation != Sizes::Operation::symbol) {
-    return std::nullopt;
-  }
-  if (has_constant && __builtin_sub_overflow(value, terms.front().coefficient, &value)) return {};
-  return value / last.coefficient;
+  const int64_t offset = terms.size() == 2 ? terms[0].coefficient : 0;
+  if (!sizes.linear_symbol(size) || terms.back().coefficient <= 0 ||
+      __builtin_sub_overflow(value, offset, &value))
+    return {};
+  return value / terms.back().coefficient;
 }
 
 }  // namespace

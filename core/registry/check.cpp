@@ -144,7 +144,7 @@ class Checker {
     const std::string space(namespace_of(row.node));
     if (space.empty() || space == "onnx") {
       const std::string op = row.node.substr(space.empty() ? 0 : space.size() + 2);
-      if (const OnnxSchema* schema = find_onnx_schema(op, newest_opset)) {
+      if (const OnnxSchema* schema = find_onnx_schema(op, draft_opset)) {
         const Names known = signature_of(*schema).parameter_names();
         for (const auto& attribute : row.attributes)
           check_name(attribute.first, known, "attribute");
@@ -226,7 +226,7 @@ class Checker {
   }
 
   void check_onnx_op(const std::string& op) {
-    if (find_onnx_schema(op, newest_opset) == nullptr) check_name(op, onnx_op_names(), "ONNX op");
+    if (find_onnx_schema(op, draft_opset) == nullptr) check_name(op, onnx_op_names(), "ONNX op");
   }
 
   void check_selector(const Selector& selector) {
@@ -245,8 +245,8 @@ class Checker {
   void check_target(const Target& target) {
     place_ = target.place;
     if (target.allow && !target.deny.empty()) report("a target has 'allow' or 'deny', not both");
-    if (target.opset && (*target.opset < oldest_opset || *target.opset > newest_opset)) {
-      report(fmt::format("its opset must be from {} to {}", oldest_opset, newest_opset));
+    if (target.opset && (*target.opset < oldest_opset || *target.opset > highest_opset)) {
+      report(fmt::format("its opset must be from {} to {}", oldest_opset, highest_opset));
     } else if (target.ir_version &&
                *target.ir_version < ir_version_of(target.opset.value_or(oldest_opset))) {
       const int opset = target.opset.value_or(oldest_opset);

@@ -16,8 +16,8 @@ namespace {
 using Names = std::vector<std::string>;
 constexpr int newest_format = 1;
 // In the order of Fact.
-constexpr std::array fact_keys = {"addresses_storage", "asserts", "autocasts",    "casts_result",
-                                  "commutes",          "fills",   "reads_offset", "reads_stride"};
+constexpr std::array fact_keys = {"addresses_storage", "asserts", "autocasts",   "casts_result",
+                                  "commutes",          "fills",   "reads_layout"};
 
 [[noreturn]] void reject_key(const Yaml& key, const Names& known) {
   const std::string near = suggestion(key.text(), known);

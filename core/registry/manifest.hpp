@@ -75,10 +75,9 @@ enum class Fact : uint8_t {
   casts_result,
   commutes,
   fills,
-  reads_offset,
-  reads_stride
+  reads_layout
 };
-using Facts = std::bitset<8>;
+using Facts = std::bitset<7>;
 
 /// An entry of `ops`, `patterns` or `modules`.
 struct Row : Selector {

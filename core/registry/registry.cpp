@@ -236,7 +236,7 @@ const std::vector<const Signature*>& Registry::overloads(std::string_view op) {
   if (const auto known = overloads_.find(op); known != overloads_.end()) return known->second;
   std::vector<const Signature*> found;
   if (op.starts_with("onnx::")) {
-    if (const OnnxSchema* schema = find_onnx_schema(op.substr(6), newest_opset))
+    if (const OnnxSchema* schema = find_onnx_schema(op.substr(6), draft_opset))
       found.push_back(&derived_signatures_.emplace_back(signature_of(*schema)));
     return overloads_.emplace(op, std::move(found)).first->second;
   }

@@ -1,12 +1,12 @@
 // The `prim::` ops that the core runs itself. All of them may throw Declined.
 #pragma once
 
-#include "core/script/object.hpp"
+#include "core/session/session.hpp"
 
 namespace opweave::core::script {
 
 struct Builtin {
-  Slot (*run)(Interpreter& interpreter, const Slots& arguments);
+  Operand (*run)(Session& session, const Operands& arguments);
   size_t fewest_arguments;
   /// Whether it changes its first argument.
   bool changes = false;
@@ -21,17 +21,10 @@ const Builtins& other_builtins();
 
 /// A list object, from one, or from the list or the sequence that an op gave. Its tensors may be
 /// views of `source`.
-Slot copy_list(Interpreter& interpreter, const Slot& list, const Slot& source = {});
+Operand copy_list(Session& session, const Operand& list, const Operand& source = {});
 /// The items of a tuple, or of a list of known length.
-const Slots& static_items(const Slot& slot);
+const Operands& static_items(const Operand& operand);
 /// Python's `==`, as a bool that may be known only at run time.
-Value equals(Interpreter& interpreter, const Slot& a, const Slot& b);
-/// Every value in the slot, as last computed.
-Values values_within(const Slot& slot);
-
-/// These give a plain list, with a slot for each of the node's results.
-Slot run_if(Interpreter& interpreter, const torch::Node& node, const Slots& arguments);
-Slot run_loop(Interpreter& interpreter, const torch::Node& node, const Slots& arguments);
-void raise(Interpreter& interpreter, const std::string& message);
+Value equals(Session& session, const Operand& a, const Operand& b);
 
 }  // namespace opweave::core::script

@@ -6,7 +6,7 @@
 namespace opweave::core::script {
 namespace {
 
-std::optional<int64_t> find(const Slot& dict, const Slot& key) {
+std::optional<int64_t> find(const Operand& dict, const Operand& key) {
   if (key.object) contents_of(key);  // A key that differs between paths says so itself.
   if (!key.value.is_constant_number() && key.value.kind() != Value::Kind::string) {
     throw Declined("a dict's key must be known while converting");
@@ -17,19 +17,19 @@ std::optional<int64_t> find(const Slot& dict, const Slot& key) {
   return found == keys.end() ? std::nullopt : std::optional(found - keys.begin());
 }
 
-Slot get_item(Interpreter& interpreter, const Slots& in) {
+Operand get_item(Session& session, const Operands& in) {
   if (const auto at = find(in[0], in[1])) return contents_of(in[0]).items[*at];
-  throw Declined("the dict has no key " + interpreter.lowering.describe(in[1].value));
+  throw Declined("the dict has no key " + format(in[1].value, session.model()));
 }
 
-Slot get(Interpreter& interpreter, const Slots& in) {
-  if (find(in[0], in[1])) return get_item(interpreter, in);
-  return in.size() > 2 ? in[2] : Slot();
+Operand get(Session& session, const Operands& in) {
+  if (find(in[0], in[1])) return get_item(session, in);
+  return in.size() > 2 ? in[2] : Operand();
 }
 
-Slot set_item(Interpreter& interpreter, const Slots& in) {
+Operand set_item(Session& session, const Operands& in) {
   const auto at = find(in[0], in[1]);
-  Contents& dict = change(interpreter, in[0].object);
+  Contents& dict = session.store().change(in[0].object);
   if (at) {
     dict.items[*at] = in[2];
   } else {
@@ -39,60 +39,60 @@ Slot set_item(Interpreter& interpreter, const Slots& in) {
   return {};
 }
 
-Slot set_default(Interpreter& interpreter, const Slots& in) {
-  if (!find(in[0], in[1])) set_item(interpreter, in);
-  return get_item(interpreter, in);
+Operand set_default(Session& session, const Operands& in) {
+  if (!find(in[0], in[1])) set_item(session, in);
+  return get_item(session, in);
 }
 
-Slot pop(Interpreter& interpreter, const Slots& in) {
-  Slot item = in.size() > 2 ? get(interpreter, in) : get_item(interpreter, in);
+Operand pop(Session& session, const Operands& in) {
+  Operand item = in.size() > 2 ? get(session, in) : get_item(session, in);
   if (const auto at = find(in[0], in[1])) {
-    Contents& dict = change(interpreter, in[0].object);
+    Contents& dict = session.store().change(in[0].object);
     dict.keys.erase(dict.keys.begin() + *at);
     dict.items.erase(dict.items.begin() + *at);
   }
   return item;
 }
 
-Slot update(Interpreter& interpreter, const Slots& in) {
+Operand update(Session& session, const Operands& in) {
   const Contents other = contents_of(in[1]);
   for (size_t i = 0; i < other.keys.size(); ++i)
-    set_item(interpreter, {in[0], {other.keys[i]}, other.items[i]});
+    set_item(session, {in[0], {other.keys[i]}, other.items[i]});
   return {};
 }
 
-Slot clear(Interpreter& interpreter, const Slots& in) {
-  change(interpreter, in[0].object) = {};
+Operand clear(Session& session, const Operands& in) {
+  session.store().change(in[0].object) = {};
   return {};
 }
 
-Slot copy(Interpreter& interpreter, const Slots& in) {
-  return make_object(interpreter, Object::Kind::dict, contents_of(in[0]));
+Operand copy(Session& session, const Operands& in) {
+  return session.store().make_object(Object::Kind::dict, contents_of(in[0]));
 }
 
-Slot keys(Interpreter& interpreter, const Slots& in) {
-  return copy_list(interpreter, interpreter.hold(contents_of(in[0]).keys));
+Operand keys(Session& session, const Operands& in) {
+  return copy_list(session, session.store().hold(contents_of(in[0]).keys));
 }
 
-Slot values(Interpreter& interpreter, const Slots& in) {
-  return make_object(interpreter, Object::Kind::list, {.items = contents_of(in[0]).items});
+Operand values(Session& session, const Operands& in) {
+  return session.store().make_object(Object::Kind::list, {.items = contents_of(in[0]).items});
 }
 
-Slot items(Interpreter& interpreter, const Slots& in) {
+Operand items(Session& session, const Operands& in) {
   const Contents& dict = contents_of(in[0]);
-  Slots pairs;
+  Operands pairs;
   for (size_t i = 0; i < dict.keys.size(); ++i) {
-    pairs.push_back(
-        make_object(interpreter, Object::Kind::tuple, {.items = {{dict.keys[i]}, dict.items[i]}}));
+    pairs.push_back(session.store().make_object(Object::Kind::tuple,
+                                                {.items = {{dict.keys[i]}, dict.items[i]}}));
   }
-  return make_object(interpreter, Object::Kind::list, {.items = std::move(pairs)});
+  return session.store().make_object(Object::Kind::list, {.items = std::move(pairs)});
 }
 
-Slot contains(Interpreter& /*interpreter*/, const Slots& in) {
+Operand contains(Session& /*session*/, const Operands& in) {
   return {Value::boolean(find(in[0], in[1]).has_value())};
 }
 
-Slot length(Interpreter& /*interpreter*/, const Slots& in) {
+Operand length(Session& /*session*/, const Operands& in) {
   return {Value::integer(std::ssize(contents_of(in[0]).keys))};
 }
 

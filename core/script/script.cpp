@@ -1,9 +1,6 @@
 #include "core/script/script.hpp"
 
-#include <algorithm>
-
-#include "core/lower/invoke.hpp"
-#include "core/lower/optionals.hpp"
+#include "core/emit/optionals.hpp"
 #include "core/script/builtins.hpp"
 
 namespace opweave::core::script {
@@ -19,34 +16,34 @@ enum class Use : uint8_t {
 };
 
 // As ops and the model's boundary take it: with plain lists in place of objects.
-Slot plain(Interpreter& interpreter, const Slot& slot, Use use) {
-  if (slot.list) {
-    Slots items;
-    for (const Slot& item : *slot.list) items.push_back(plain(interpreter, item, use));
-    return Slot::of_list(std::move(items));
+Operand plain(Session& session, const Operand& operand, Use use) {
+  if (operand.list) {
+    Operands items;
+    for (const Operand& item : *operand.list) items.push_back(plain(session, item, use));
+    return Operand::of_list(std::move(items));
   }
-  if (!slot.object) return slot;
-  const Contents& contents = contents_of(slot);
-  if (is(slot, Object::Kind::uninitialized))
+  if (!operand.object) return operand;
+  const Contents& contents = contents_of(operand);
+  if (is(operand, Object::Kind::uninitialized))
     throw Declined("it uses a value that is never computed");
-  if (is(slot, Object::Kind::optional) && use == Use::output && !contents.items[1].object) {
-    return {to_optional(interpreter.lowering, interpreter.read(contents.items[1]),
+  if (is(operand, Object::Kind::optional) && use == Use::output && !contents.items[1].object) {
+    return {to_optional(session.store().emitter(), session.store().read(contents.items[1]),
                         contents.items[0].value)};
   }
-  if (is(slot, Object::Kind::optional))
+  if (is(operand, Object::Kind::optional))
     throw Declined("a value is None on some paths only", "test it with 'is None' first");
-  if (contents.dynamic == nullptr) return plain(interpreter, Slot::of_list(contents.items), use);
-  Slot held{.tensor = contents.dynamic};
+  if (contents.dynamic == nullptr) return plain(session, Operand::of_list(contents.items), use);
+  Operand held{.tensor = contents.dynamic};
   if (contents.dynamic->view->value.kind() == Value::Kind::sequence || use == Use::data ||
-      is_opaque(interpreter, held))
+      session.store().is_opaque(held))
     return held;
   if (use == Use::argument)
     throw Declined("the length of a list of numbers must be known while converting");
-  return {invoke(interpreter.lowering, "prim::list_output", {interpreter.read(held)})};
+  return {session.compute("prim::list_output", {session.store().read(held)})};
 }
 
-const Builtin* find_builtin(std::string_view name, const Slots& arguments) {
-  const Slot first = arguments.empty() ? Slot() : arguments[0];
+const Builtin* find_builtin(std::string_view name, const Operands& arguments) {
+  const Operand first = arguments.empty() ? Operand() : arguments[0];
   const Builtins& own = is(first, Object::Kind::dict) ? dict_builtins() : list_builtins();
   for (const Builtins* table : {first.object ? &own : nullptr, &other_builtins()}) {
     if (table == nullptr || !table->contains(name)) continue;
@@ -55,101 +52,101 @@ const Builtin* find_builtin(std::string_view name, const Slots& arguments) {
   return nullptr;
 }
 
-class NodeRun {
- public:
-  NodeRun(Interpreter& interpreter, const torch::Node& node, Operation operation)
-      : interpreter_(interpreter), node_(node), operation_(std::move(operation)) {}
+// A number of this kind, which is a stand-in if the operand holds one.
+Value number_in(Store& store, const Operand& operand, Value::Kind kind) {
+  if (operand.value.kind() == kind) return operand.value;
+  const DType dtype = kind == Value::Kind::boolean ? DType::boolean : DType::int64;
+  if (store.is_opaque(operand))
+    return store.failures().follow(values_within(operand), {{.kind = kind, .dtype = dtype}})[0];
+  if (operand.object) contents_of(operand);
+  // It is never computed, so this point is never reached.
+  return kind == Value::Kind::boolean ? Value::boolean(false) : Value::integer(0);
+}
 
-  Slot run() {
-    Slot result;
-    const uint32_t step = interpreter_.lowering.step;
-    const Lowering::Mark mark = interpreter_.lowering.mark();
-    interpreter_.lowering.report.steps[step].outcome = Step::Outcome::translated;
-    const auto declined = catch_decline([&] { result = attempt(); });
-    if (!declined) return result;
-    // Only the subgraphs that it left open must go; values that it read may be in use.
-    if (interpreter_.lowering.builder.depth() != mark.builder.depth)
-      interpreter_.lowering.roll_back(mark);
-    interpreter_.lowering.step = step;
-    return refuse(*declined);
-  }
+// prim::If(condition, then, else) and prim::Loop(limit, condition, carried..., body).
+Operands run_control_flow(Session& session, const Operands& arguments,
+                          const std::vector<Block>& blocks, bool is_loop) {
+  if (arguments.size() < 3 || blocks.size() != (is_loop ? 1 : 2))
+    throw Declined("it lacks arguments");
+  const auto condition = [&](const Operand& operand) {
+    return number_in(session.store(), operand, Value::Kind::boolean);
+  };
+  if (!is_loop)
+    return session.branch(
+        condition(arguments[0]), [&] { return blocks[0]({}); }, [&] { return blocks[1]({}); });
+  const auto body = [&](Size number, Operands carried) {
+    carried.insert(carried.begin(), {number});
+    carried = blocks[0](carried);
+    return Loop::Round{condition(carried.at(0)), {carried.begin() + 1, carried.end()}};
+  };
+  return session.loop({number_in(session.store(), arguments[0], Value::Kind::integer).size(),
+                       condition(arguments[1]),
+                       {arguments.begin() + 2, arguments.end() - 1},
+                       body,
+                       true});
+}
 
- private:
-  Slot attempt() {
-    Slots& arguments = operation_.arguments;
-    const bool is_builtin = node_.op.starts_with(prefix);
-    const std::string_view name =
-        is_builtin ? std::string_view(node_.op).substr(prefix.size()) : "";
-    if (name == "If" || name == "Loop") {
-      has_effects_ = true;
-      const Slot results = (name == "If" ? run_if : run_loop)(interpreter_, node_, arguments);
-      return results.list->size() == 1 ? results.list->front() : results;
-    }
-    if (name == "Output") return plain(interpreter_, arguments.at(0), Use::output);
-    if (const Builtin* builtin = find_builtin(name, arguments)) {
-      changes_first_ = builtin->changes;
-      return builtin->run(interpreter_, arguments);
-    }
-    const Signature* signature = interpreter_.lowering.registry.signature(node_.op);
-    if (is_builtin && signature == nullptr) {
-      // Nothing says what an unknown built-in does to a container.
-      changes_first_ = !arguments.empty() && arguments[0].object &&
-                       (node_.results.empty() || name.ends_with('_') || name == "popitem");
-      has_effects_ = node_.results.empty() && !changes_first_;
-      throw Declined("this built-in of TorchScript has no ONNX form");
-    }
-    has_effects_ = signature == nullptr || signature->writes();
-    Operation lowered = operation_;
-    for (Slot& argument : lowered.arguments)
-      argument = plain(interpreter_, argument, is_builtin ? Use::data : Use::argument);
-    const Slot result = interpreter_.execute(lowered);
-    return name == "size" || name == "tolist" ? copy_list(interpreter_, result) : result;
-  }
-
-  Slot refuse(const Declined& declined) {
-    Lowering& lowering = interpreter_.lowering;
-    Failures& failures = interpreter_.failures;
-    lowering.report.steps[lowering.step].outcome = Step::Outcome::failed;
-    const Diagnostic diagnostic{.code = "unsupported-script",
-                                .message = node_.op == "prim::Output"
-                                               ? "cannot return this value"
-                                               : "cannot translate " + node_.op,
-                                .step = lowering.step,
-                                .details = {declined.what()},
-                                .help = declined.help()};
-    const Values arguments = values_within(Slot::of_list(operation_.arguments));
-    const bool follows = failures.is_opaque(arguments);
-    if (has_effects_) failures.insist(diagnostic);
-    const std::vector<Expected> expected(operation_.results.size() + 1);
-    Values results = follows ? failures.follow(arguments, expected)
-                             : failures.stand_in(diagnostic, arguments, expected);
-    if (changes_first_) {
-      change(interpreter_, operation_.arguments[0].object) = {
-          .dynamic = interpreter_.hold(results.back()).tensor};
-    }
-    results.pop_back();
-    return interpreter_.hold(results.size() == 1 ? results[0] : results);
-  }
-
-  Interpreter& interpreter_;
-  const torch::Node& node_;
-  Operation operation_;
-  bool changes_first_ = false;
-  /// Whether a failure matters even if no result is used.
-  bool has_effects_ = false;
-};
-
-bool holds_object(const Slot& slot) {
-  return slot.object || (slot.list && std::ranges::any_of(*slot.list, holds_object));
+bool holds_object(const Operand& operand) {
+  return operand.object || (operand.list && std::ranges::any_of(*operand.list, holds_object));
 }
 
 }  // namespace
 
-std::optional<Slot> run_node(Interpreter& interpreter, const torch::Node& node,
-                             const Operation& operation) {
-  if (!node.op.starts_with(prefix) && std::ranges::none_of(operation.arguments, holds_object))
-    return std::nullopt;
-  return NodeRun(interpreter, node, operation).run();
+bool takes(const Operation& operation) {
+  return operation.op.starts_with(prefix) || std::ranges::any_of(operation.arguments, holds_object);
+}
+
+Operand run(Session& session, const Operation& operation, const std::vector<Block>& blocks) {
+  const Operands& arguments = operation.arguments;
+  bool changes_first = false;
+  // Whether a failure matters even if no result is used.
+  bool has_effects = false;
+  const auto work = [&] {
+    const bool is_builtin = operation.op.starts_with(prefix);
+    const std::string_view name =
+        is_builtin ? std::string_view(operation.op).substr(prefix.size()) : "";
+    has_effects = name == "If" || name == "Loop";
+    if (has_effects)
+      return one_or_list(run_control_flow(session, arguments, blocks, name == "Loop"));
+    if (name == "Output") return plain(session, arguments.at(0), Use::output);
+    if (const Builtin* builtin = find_builtin(name, arguments)) {
+      changes_first = builtin->changes;
+      return builtin->run(session, arguments);
+    }
+    const Signature* signature = session.registry().signature(operation.op);
+    if (is_builtin && signature == nullptr) {
+      // Nothing says what an unknown built-in does to a container.
+      changes_first = !arguments.empty() && arguments[0].object &&
+                      (operation.results.empty() || name.ends_with('_') || name == "popitem");
+      has_effects = operation.results.empty() && !changes_first;
+      throw Declined("this built-in of TorchScript has no ONNX form");
+    }
+    has_effects = signature == nullptr || signature->writes();
+    Operation lowered = operation;
+    for (Operand& argument : lowered.arguments)
+      argument = plain(session, argument, is_builtin ? Use::data : Use::argument);
+    const Operand result = session.call(lowered);
+    return name == "size" || name == "tolist" ? copy_list(session, result) : result;
+  };
+  return session.attempt(work, [&](const Declined& declined) {
+    Store& store = session.store();
+    const Diagnostic diagnostic{.code = "unsupported-script",
+                                .message = operation.op == "prim::Output"
+                                               ? "cannot return this value"
+                                               : "cannot translate " + operation.op,
+                                .details = {declined.what()},
+                                .help = declined.help()};
+    const Values values = values_within(Operand::of_list(arguments));
+    if (has_effects) store.failures().insist(diagnostic);
+    const std::vector<Expected> expected(operation.results.size() + 1);
+    Values results = store.failures().is_opaque(values)
+                         ? store.failures().follow(values, expected)
+                         : store.failures().stand_in(diagnostic, values, expected);
+    if (changes_first)
+      store.change(arguments[0].object) = {.dynamic = store.hold(results.back()).tensor};
+    results.pop_back();
+    return store.hold(one_or_list(results));
+  });
 }
 
 }  // namespace opweave::core::script

@@ -1,12 +1,15 @@
-// Interprets what only TorchScript has: mutable containers, and control flow whose blocks write.
+// What only TorchScript has: its built-ins on containers, and its spelling of branches and loops.
 #pragma once
 
-#include "core/interpret/interpreter.hpp"
+#include "core/session/session.hpp"
 
 namespace opweave::core::script {
 
-/// Runs a `prim::` node, or an op that is given a container; gives nothing for any other node.
-std::optional<Slot> run_node(Interpreter& interpreter, const torch::Node& node,
-                             const Operation& operation);
+/// Whether it is a `prim::` op, or one that is given a container.
+bool takes(const Operation& operation);
+
+using Block = std::function<Operands(const Operands&)>;
+/// `blocks` stand for the op's last arguments.
+Operand run(Session& session, const Operation& operation, const std::vector<Block>& blocks);
 
 }  // namespace opweave::core::script

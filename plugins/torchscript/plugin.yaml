@@ -1,7 +1,7 @@
 format: 1
 name: torchscript
 version: 0.1.0
-description: TorchScript's control flow, lists and built-ins
+description: Branches and loops, and TorchScript's lists and built-ins
 library: torchscript_ops
 # Below aten's, whose rows for lists of known length come first.
 priority: -1

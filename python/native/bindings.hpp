@@ -5,7 +5,7 @@
 
 #include <exception>
 
-#include "core/convert.hpp"
+#include "core/convert/convert.hpp"
 
 namespace opweave::python {
 
@@ -34,12 +34,20 @@ struct Translation {
   Interruption* interruption = nullptr;
 };
 
-/// `translations` must outlive the conversion.
-core::MemoryPlugin make_plugin(std::string manifest, std::vector<Translation>& translations);
+/// Adds the plugin, unless its manifest is empty. The last two must outlive the conversion.
+void add_plugin(core::Options& options, const std::string& manifest,
+                const std::map<std::string, nb::callable>& functions,
+                std::vector<Translation>& translations, Interruption& interruption);
+
+/// A dtype as an argument of an op.
+struct DTypeLiteral {
+  DType dtype;
+};
 
 void bind_program(nb::module_& module);
 void bind_report(nb::module_& module);
 void bind_conversion(nb::module_& module);
+void bind_session(nb::module_& module);
 void bind_host(nb::module_& module);
 
 }  // namespace opweave::python

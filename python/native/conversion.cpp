@@ -20,6 +20,17 @@ using core::Conversion;
 using core::Options;
 using namespace nb::literals;
 
+constexpr core::Remedy::Wording wording = {
+    "install or write a plugin for it, or give custom_translation_table",
+    "load a plugin that translates it",
+    "pass fallback=\"aten\"",
+    "leave the axis out of dynamic_shapes and dynamic_axes",
+    "the lowest opset that would work is {0}: pass opset_version={0}",
+    "pass expose_state=True to get its new value as an output",
+    "pass expose_state=False to start each run afresh",
+    "if all inputs will meet it, pass checks=False",
+    "the steps of the program's report show which of its rows declined, and why"};
+
 /// Not a std::exception, so that nothing takes it for a decline.
 struct Stop {};
 
@@ -57,11 +68,7 @@ Conversion convert(const core::torch::Program& program, Options options,
                    const std::map<std::string, nb::callable>& functions) {
   Interruption interruption;
   std::vector<Translation> translations;
-  translations.reserve(functions.size());
-  for (const auto& [name, function] : functions) {
-    translations.push_back({name, function, &interruption});
-  }
-  if (!manifest.empty()) options.memory_plugins.push_back(make_plugin(manifest, translations));
+  add_plugin(options, manifest, functions, translations, interruption);
   return interruptibly(interruption, [&](const std::function<void()>& poll) {
     options.poll = poll;
     return core::convert(program, options);
@@ -111,7 +118,7 @@ void bind_options(nb::module_& module) {
       .value("overridable", Options::Weights::overridable)
       .value("inputs", Options::Weights::inputs);
   nb::class_<Options>(module, "Options")
-      .def(nb::init<>())
+      .def("__init__", [](Options* options) { (new (options) Options())->wording = wording; })
       .def_rw("prefix", &Options::prefix)
       .def_rw("plugin_folders", &Options::plugin_folders)
       .def_rw("plugins", &Options::plugins)

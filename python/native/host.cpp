@@ -91,14 +91,18 @@ auto forwarding(Handle (*opweave_host::*function)(const opweave_call*, Arguments
 
 }  // namespace
 
-core::MemoryPlugin make_plugin(std::string manifest, std::vector<Translation>& translations) {
-  return {std::move(manifest),
-          [&translations](const opweave_host* table, opweave_registrar* registrar) {
-            host_table = table;
-            for (Translation& each : translations) {
-              table->register_function(registrar, each.name.c_str(), run, &each);
-            }
-          }};
+void add_plugin(core::Options& options, const std::string& manifest,
+                const std::map<std::string, nb::callable>& functions,
+                std::vector<Translation>& translations, Interruption& interruption) {
+  if (manifest.empty()) return;
+  for (const auto& [name, function] : functions)
+    translations.push_back({name, function, &interruption});
+  const auto load = [&translations](const opweave_host* table, opweave_registrar* registrar) {
+    host_table = table;
+    for (Translation& each : translations)
+      table->register_function(registrar, each.name.c_str(), run, &each);
+  };
+  options.memory_plugins.push_back({manifest, load});
 }
 
 void bind_host(nb::module_& module) {

@@ -18,5 +18,6 @@ NB_MODULE(_core, module) {
   bind_program(module);
   bind_report(module);
   bind_conversion(module);
+  bind_session(module);
   bind_host(module);
 }

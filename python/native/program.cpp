@@ -25,10 +25,6 @@ struct VariableHandle {
   core::torch::VariableId id;
 };
 
-struct DTypeLiteral {
-  DType dtype;
-};
-
 struct StorageHandle {
   std::shared_ptr<Storage> storage;
 };

@@ -160,7 +160,7 @@ class Report:
 
 def source_location(stack_trace: str, /) -> str: ...
 
-# Converting; see core/convert.hpp.
+# Converting; see core/convert/convert.hpp.
 
 class AxisName:
     def __init__(self, value: str, axis: int, name: str, /) -> None: ...
@@ -255,3 +255,79 @@ class Call:
     def subgraph_input(self, kind: int, dtype: int, shape: int, /) -> int: ...
     def end_subgraph(self, outputs: int, /) -> int: ...
     def abandon_subgraph(self) -> None: ...
+
+# Driving the core op by op; see core/session/session.hpp.
+
+class Recording:
+    """What a front end knows of a tensor."""
+
+    def __init__(
+        self,
+        dtype: ElementType,
+        shape: Sequence[Size | int],
+        strides: Sequence[Size | int] | None = None,
+        offset: Size | int = 0,
+    ) -> None: ...
+
+class Operand:
+    """A tensor, or a number that is known only at run time."""
+
+    is_tensor: bool
+    dtype: ElementType
+    sizes: list[Size | int] | None
+    strides: list[Size | int] | None
+
+Given: TypeAlias = (
+    bool | int | float | complex | str | DType | Size | Operand | Sequence[Given] | None
+)
+
+class ModuleCall: ...
+
+class Session:
+    sizes: Sizes
+    def __init__(
+        self,
+        options: Options,
+        manifest: str = "",
+        functions: Mapping[str, Callable[[Call], int]] = ...,
+        signatures: Sequence[str] = ...,
+        state: set[str] = ...,
+    ) -> None: ...
+    def input(self, name: str, recording: Recording, /) -> Operand: ...
+    def weight(
+        self, role: InputRole, name: str, data: TensorData | None, recording: Recording
+    ) -> Operand: ...
+    def call(
+        self,
+        op: str,
+        arguments: Sequence[Given],
+        keywords: Sequence[str] = ...,
+        results: Sequence[Recording] = ...,
+        name: str = "",
+        stack_trace: str = "",
+    ) -> Given: ...
+    def decide(self, condition: Given, /) -> bool | None: ...
+    def assume(self, condition: Given, reason: str, stack_trace: str = "") -> None: ...
+    def branch(
+        self,
+        condition: Given,
+        if_true: Callable[[], Sequence[Given]],
+        if_false: Callable[[], Sequence[Given]],
+        stack_trace: str = "",
+    ) -> list[Given]: ...
+    def loop(
+        self,
+        limit: Given,
+        starts: Given,
+        initial: Sequence[Given],
+        body: Callable[[Operand, list[Given]], tuple[Given, Sequence[Given], Sequence[Given]]],
+        stack_trace: str = "",
+    ) -> list[Given]:
+        """`body` gives whether to go on, what to carry, and what to stack."""
+
+    def enter(
+        self, key: str, path: str, class_name: str, inputs: Sequence[Given], /
+    ) -> ModuleCall: ...
+    def leave(self, call: ModuleCall, outputs: Sequence[Given], /) -> None: ...
+    def finish(self, outputs: Sequence[tuple[str, Given]], /) -> tuple[Conversion, set[str]]:
+        """Also gives what `state` should have been."""

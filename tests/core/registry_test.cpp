@@ -4,7 +4,7 @@
 
 #include <thread>
 
-#include "core/convert.hpp"
+#include "core/convert/convert.hpp"
 #include "core/mutation/pure_form.hpp"
 #include "core/write/writer.hpp"
 

@@ -44,7 +44,9 @@ def test_progressions():
             torch.logspace(-2, 3, 6, base=2),
         )
 
-    check(progressions, torch.randn(3), dynamic=[[0]], others=[(torch.randn(8),)])
+    # PyTorch's shape functions guard on the sizes, which the translations do not need.
+    others = [(torch.randn(8),)]
+    check(progressions, torch.randn(3), dynamic=[[0]], others=others, flags=["--no-checks"])
 
 
 def test_indices():

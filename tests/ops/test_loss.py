@@ -81,7 +81,9 @@ def test_distances(dynamic):
         ]
 
     others = [(torch.randn(6, 3), torch.randn(30, 3))] if dynamic else []
-    check(distances, torch.randn(4, 3), torch.randn(5, 3), dynamic=dynamic, others=others)
+    # PyTorch guards on the size at which cdist changes its method; the translation has both.
+    example = torch.randn(4, 3), torch.randn(5, 3)
+    check(distances, *example, dynamic=dynamic, others=others, flags=["--no-checks"])
 
 
 def test_soft_margin_overflows_in_float16():

@@ -24,7 +24,9 @@ def test_splits():
             x.unbind(-1),
         )
 
-    proto = check(pieces, torch.randn(6, 7, 2), dynamic=[[0]], others=[(torch.randn(9, 7, 2),)])
+    # PyTorch guards on an even size for tensor_split, which the translation does not need.
+    others = [(torch.randn(9, 7, 2),)]
+    proto = check(pieces, torch.randn(6, 7, 2), dynamic=[[0]], others=others, flags=["--no-checks"])
     assert not any("Sequence" in op for op in op_types(proto))
 
 

@@ -1,6 +1,6 @@
 import pytest
 import torch
-from kit import check, opweave, save
+from kit import check
 
 
 def reshaped(x):
@@ -64,8 +64,3 @@ def test_sizes_are_read_at_run_time():
         return x * x.numel(), x + x.size(-1), x * x.max().item()
 
     check(sizes, torch.randn(2, 3), dynamic=[[0, 1]], others=[(torch.randn(4, 5),)])
-
-
-def test_squeeze_warns_of_a_dynamic_size():
-    save(lambda x: x.squeeze(), torch.ones(3, 1), dynamic=[[0]])
-    assert "squeeze keeps it" in opweave("convert", "m.pt2", "-o", "m.onnx")

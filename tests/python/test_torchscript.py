@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import onnx
+import onnxruntime
 import opweave
 import pytest
 import torch
@@ -329,7 +330,51 @@ def squeezes_every_axis(x):
     return x[:, :1].squeeze()
 
 
-def test_squeeze_is_refused_where_the_rank_would_depend_on_a_size():
+def squeezes_and_goes_on(x):
+    return x[:, :1].squeeze() + 1
+
+
+def expands_by_a_number(x):
+    return x[:, :1].expand(int(x[0, 0]), 2)
+
+
+def returns_none_for_one_row(x) -> Tensor | None:
+    return x + 1 if x.size(0) > 1 else None
+
+
+def run(subject, x):
+    model = export(subject).model_proto
+    onnx.checker.check_model(model, full_check=True)
+    return onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"x": x.numpy()})[0]
+
+
+def test_a_squeeze_whose_rank_depends_on_a_size_is_right_or_checked():
     check(squeezes_a_static_axis)
-    with pytest.raises(opweave.ConversionError, match="rank that depends on a dynamic size"):
-        export(squeezes_every_axis)
+    for x in X, X[:1]:
+        torch.testing.assert_close(run(squeezes_every_axis, x), squeezes_every_axis(x).numpy())
+    with pytest.warns(opweave.ExportWarning), pytest.raises(Exception, match="rows != 1"):
+        run(squeezes_and_goes_on, X[:1])
+
+
+def test_a_size_that_is_given_at_run_time_may_be_minus_one():
+    for x in -torch.ones(3, 4), torch.full((1, 4), 5.0):
+        torch.testing.assert_close(run(expands_by_a_number, x), expands_by_a_number(x).numpy())
+
+
+def test_an_output_may_be_none():
+    torch.testing.assert_close(run(returns_none_for_one_row, X), (X + 1).numpy())
+    assert run(returns_none_for_one_row, X[:1]) is None
+
+
+@pytest.mark.parametrize("count", [29, 32])
+def test_branches_nest_as_deep_as_protobuf_reads(count):
+    lines = ["def pick(x):", "    if bool(x.sum() < 0):", "        y = -x"]
+    for bound in range(1, count + 1):
+        lines += [f"    elif bool(x.sum() < {bound}):", f"        y = x * {bound}"]
+    lines += ["    else:", "        y = x", "    return y", ""]
+    pick = torch.jit.CompilationUnit("\n".join(lines)).pick
+    if count < 30:
+        assert op_types(opweave.export(pick, (X,)).model_proto).count("If") == count + 1
+        return
+    with pytest.raises(opweave.ConversionError, match="nested past ONNX's limit of 30"):
+        opweave.export(pick, (X,))

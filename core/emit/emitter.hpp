@@ -1,0 +1,74 @@
+// Puts ONNX nodes into the graph: typed, simplified, folded and shared.
+#pragma once
+
+#include "core/build/builder.hpp"
+#include "core/diagnostics/journal.hpp"
+#include "core/emit/running_rows.hpp"
+
+namespace opweave::core {
+
+using Tensors = std::vector<TensorId>;
+using Types = std::vector<Type>;
+
+/// Has the last word on each node of ONNX's own. Throws Declined if the model cannot hold it.
+class NodeGate {
+ public:
+  virtual ~NodeGate() = default;
+  /// Appends the node, or what stands for it.
+  virtual Tensors admit(const Node& node, const Types& types) = 0;
+  virtual void check_exact(const OnnxSchema& schema, const Node& node, const Types& types) = 0;
+};
+
+/// All that emits may throw Declined, having perhaps emitted other nodes.
+class Emitter {
+ public:
+  struct Settings {
+    bool optimize = true;
+    bool checks = true;
+  };
+  struct Mark {
+    Builder::Mark builder;
+    size_t warnings;
+  };
+
+  Emitter(Builder& builder, Journal& journal, RunningRows& running, NodeGate& gate,
+          Settings settings)
+      : builder_(builder), journal_(journal), running_(running), gate_(gate), settings_(settings) {}
+
+  Builder& builder() const { return builder_; }
+  Model& model() const { return builder_.model(); }
+  Journal& journal() const { return journal_; }
+  const Settings& settings() const { return settings_; }
+  std::string describe(const Value& value) const { return format(value, model()); }
+
+  Mark mark() const { return {builder_.mark(), journal_.report.diagnostics.size()}; }
+  void roll_back(const Mark& mark);
+
+  /// `node.outputs` says only how many there are.
+  Tensors emit(Node node);
+  /// The same where the types of the outputs are known.
+  Tensors emit(Node node, const Types& types);
+  /// A standard node of one output.
+  TensorId emit(const char* op, Tensors inputs, std::vector<Attribute> attributes = {});
+  /// Adds the node as it is.
+  Tensors append(Node node, const Types& types);
+  /// A tensor that nodes can use: for a pending one, nodes that compute it are emitted.
+  TensorId realize(TensorId tensor);
+  /// Ends the innermost graph. Each output becomes a tensor of its own that a node there computes.
+  Graph end_graph(const Values& outputs);
+
+ private:
+  Tensors emit_simplified(Node node, const Types& types);
+  template <class Emit>
+  Tensors share(const Node& node, const Emit& emit_new);
+
+  Builder& builder_;
+  Journal& journal_;
+  RunningRows& running_;
+  NodeGate& gate_;
+  Settings settings_;
+  /// How many calls of `realize` are under way.
+  int realizing_ = 0;
+};
+
+}  // namespace opweave::core

@@ -1,0 +1,95 @@
+// The last stage: the draft is emitted once more, node by node, for the opset and the target.
+#include <fmt/format.h>
+
+#include "core/fit/fitter.hpp"
+
+namespace opweave::core {
+namespace {
+
+class GraphFitter {
+ public:
+  explicit GraphFitter(Emitter& emitter)
+      : emitter_(emitter),
+        builder_(emitter.builder()),
+        model_(emitter.model()),
+        fitted_(model_.tensors.size(), no_tensor) {}
+
+  /// Into the innermost graph of the builder, which it ends.
+  Graph fit(Graph draft) {
+    for (const TensorId id : draft.inputs) {
+      const TensorId input = builder_.add_input(model_[id].type);
+      model_[input] = std::exchange(model_[id], {.held_sizes = model_[id].held_sizes});
+      replace(id, input);
+    }
+    for (Node& node : draft.nodes) fit(std::move(node));
+    Values outputs;
+    for (const TensorId id : draft.outputs) outputs.emplace_back(find(id));
+    Graph graph = emitter_.end_graph(outputs);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      model_[graph.outputs[i]].type = model_[draft.outputs[i]].type;
+      model_[graph.outputs[i]].name = model_[draft.outputs[i]].name;
+    }
+    return graph;
+  }
+
+ private:
+  TensorId find(TensorId id) const {
+    return id == no_tensor || fitted_[static_cast<size_t>(id)] == no_tensor
+               ? id
+               : fitted_[static_cast<size_t>(id)];
+  }
+
+  // Rows may compute with sizes, so those that the tensor holds become known again.
+  void replace(TensorId id, TensorId now) {
+    fitted_[static_cast<size_t>(id)] = now;
+    if (builder_.is_pending(now)) return;
+    const bool is_vector = builder_.type(now).shape != Shape{};
+    for (const Shape& sizes : std::vector(model_[id].held_sizes)) {
+      if (!is_vector) builder_.add_source(sizes[0], {now});
+      builder_.set_computed(builder_.add_sizes(sizes, is_vector), now);
+    }
+  }
+
+  TensorId as_input(TensorId id, const Node& node) {
+    if (id == no_tensor || node.computes_size || model_[id].held_sizes.empty()) return find(id);
+    return builder_.add_sizes(Shape(model_[id].held_sizes.back()),
+                              builder_.type(find(id)).shape != Shape{});
+  }
+
+  void fit(Node node) {
+    for_each_subgraph(node, [&](Graph& inner) {
+      builder_.begin_subgraph();
+      inner = fit(std::move(inner));
+    });
+    emitter_.journal().step = node.step;
+    for (TensorId& id : node.inputs) id = as_input(id, node);
+    if (node.computes_size && node.spelling == Spelling::draft) node.spelling = Spelling::verbatim;
+    Types types;
+    for (const TensorId id : node.outputs) types.push_back(model_[id].type);
+    const Tensors drafted = node.outputs;
+    const Tensors outputs = emitter_.emit(std::move(node), types);
+    for (size_t i = 0; i < drafted.size(); ++i) replace(drafted[i], outputs[i]);
+  }
+
+  Emitter& emitter_;
+  Builder& builder_;
+  Model& model_;
+  /// For each tensor of the draft.
+  Tensors fitted_;
+};
+
+}  // namespace
+
+void fit_graph(Emitter& emitter) {
+  Model& model = emitter.model();
+  const auto declined = catch_decline(
+      [&] { model.graph = GraphFitter(emitter).fit(std::exchange(model.graph, {})); });
+  if (!declined) return;
+  emitter.journal().report.fail(
+      emitter.journal().step,
+      {.code = "unsupported-op",
+       .message = fmt::format("cannot fit the model to opset {}", model.opset),
+       .details = {declined->what()}});
+}
+
+}  // namespace opweave::core

@@ -1,0 +1,63 @@
+// Fits nodes to the opset and the target.
+#pragma once
+
+#include "core/fit/legality.hpp"
+#include "core/lower/dispatcher.hpp"
+
+namespace opweave::core {
+
+class Fitter final : public NodeGate {
+ public:
+  enum class Stage : uint8_t {
+    /// Nodes stay as they are in opset 26. One that could never be fitted is declined.
+    drafting,
+    /// Nodes are respelled, or rewritten by the rows for their ops.
+    fitting
+  };
+
+  Fitter(Dispatcher& dispatcher, const RunningRows& running, Stage stage)
+      : dispatcher_(dispatcher),
+        emitter_(dispatcher.emitter()),
+        running_(running),
+        stage_(stage),
+        legality_(emitter_.builder(), dispatcher.registry()) {}
+
+  Tensors admit(const Node& node, const Types& types) override;
+  void check_exact(const OnnxSchema& schema, const Node& node, const Types& types) override;
+
+ private:
+  Tensors fit(const Node& node, const Types& types);
+  void rehearse(const Node& node, const Types& types);
+
+  Dispatcher& dispatcher_;
+  Emitter& emitter_;
+  const RunningRows& running_;
+  Stage stage_;
+  Legality legality_;
+  /// The kinds of node that have been fitted on trial, as each layer of a model brings them again.
+  std::set<std::string> rehearsed_;
+  /// How many exact nodes have been declined as avoided, and whether that is suspended.
+  size_t avoided_count_ = 0;
+  bool keeps_avoided_ = false;
+};
+
+/// The parts that emit one model together.
+struct Workbench {
+  Workbench(Model& model, Journal& journal, Registry& registry, const Emitter::Settings& emitting,
+            Dispatcher::Settings dispatching, Fitter::Stage stage)
+      : builder(model),
+        emitter(builder, journal, running, fitter, emitting),
+        dispatcher(emitter, registry, running, std::move(dispatching)),
+        fitter(dispatcher, running, stage) {}
+
+  Builder builder;
+  RunningRows running;
+  Emitter emitter;
+  Dispatcher dispatcher;
+  Fitter fitter;
+};
+
+/// Emits the model's graph anew with an emitter that fits. Reports the nodes that it cannot.
+void fit_graph(Emitter& emitter);
+
+}  // namespace opweave::core

@@ -1,0 +1,84 @@
+// Tries the rows for an op, best first, until one translates it.
+#pragma once
+
+#include "core/emit/expected.hpp"
+#include "core/lower/patterns.hpp"
+
+namespace opweave::core {
+
+/// One search for a row that translates a call.
+struct RowSearch {
+  enum class Rows : uint8_t {
+    /// All rows for the op.
+    all,
+    /// Those, and patterns and fallbacks: for an op of the program itself.
+    all_and_general,
+    /// Those of a priority above 0.
+    overrides,
+    others
+  };
+
+  Rows rows = Rows::all;
+  /// One for each result, lists flattened; or none if nothing is known of them.
+  std::vector<Expected> expected = {};
+
+  // Filled in by the search:
+  std::vector<Attempt> attempts = {};
+  std::string help = {};
+  bool fell_back = false;
+
+  /// The reasons of the rows that declined, in one line.
+  std::string summary() const;
+};
+
+class Dispatcher {
+ public:
+  struct Settings {
+    bool assumes_finite = false;
+    /// Overrides the versions that plugins give their domains.
+    std::map<std::string, int> domain_versions = {};
+  };
+
+  Dispatcher(Emitter& emitter, Registry& registry, RunningRows& running, Settings settings)
+      : emitter_(emitter),
+        registry_(registry),
+        running_(running),
+        settings_(std::move(settings)),
+        patterns_(registry, emitter.builder()) {}
+
+  Emitter& emitter() const { return emitter_; }
+  Registry& registry() const { return registry_; }
+  const Settings& settings() const { return settings_; }
+  Patterns& patterns() { return patterns_; }
+  /// The plugins of which a row has won.
+  const std::set<const Plugin*>& winners() const { return winners_; }
+
+  /// Gives nothing if every row declines; what they emitted is undone. Throws Error if two plugins
+  /// of one priority accept.
+  std::optional<Value> try_rows(const Call& call, RowSearch& search);
+  /// The same among the given candidates, which are sorted best first.
+  std::optional<Value> try_rows(const Call& call, RowSearch& search,
+                                std::span<const Candidate> candidates);
+  /// For a call from within a translation. Throws Declined.
+  Value dispatch(const Call& call);
+
+ private:
+  std::optional<Value> attempt(const Call& call, RowSearch& search,
+                               std::span<const Candidate> candidates, std::string& reason);
+  Value type_by_later_rows(const Call& call, const RowSearch& search,
+                           std::span<const Candidate> later, const Value& result);
+  void check_for_tie(const Call& call, RowSearch& search, std::span<const Candidate> candidates);
+  bool is_running(const Row& row, const Call& call) const;
+
+  Emitter& emitter_;
+  Registry& registry_;
+  RunningRows& running_;
+  Settings settings_;
+  Patterns patterns_;
+  std::set<const Plugin*> winners_;
+};
+
+/// Runs one row, with its promotion and the like. Throws Declined.
+Value run_row(Dispatcher& dispatcher, const Row& row, const Call& call);
+
+}  // namespace opweave::core

@@ -1,0 +1,111 @@
+#include "core/session/session.hpp"
+
+#include <doctest/doctest.h>
+
+#include "core/convert/convert.hpp"
+
+using namespace opweave;
+using namespace opweave::core;
+
+namespace {
+
+struct Fixture {
+  static Options installed() {
+    Options options;
+    options.prefix = OPWEAVE_TEST_PREFIX;
+    return options;
+  }
+
+  Operand call(const char* op, Operands arguments) {
+    return session.call({op, std::move(arguments)});
+  }
+  Type type_of(const Operand& tensor) {
+    return session.model()[session.store().read(tensor).tensor()].type;
+  }
+
+  Options options = installed();
+  Registry registry{options};
+  Session session{options, registry, 13};
+  Size rows = session.sizes().symbol("rows", Sizes::Origin::input, non_negative);
+  Operand x = session.input("x", {expected_of({DType::float32, Shape{rows, 3}})});
+};
+
+std::string ops_of(const Graph& graph) {
+  std::string text;
+  for (const Node& node : graph.nodes) {
+    text += (text.empty() ? "" : " ") + node.op;
+    for_each_subgraph(node, [&](const Graph& inner) { text += "{" + ops_of(inner) + "}"; });
+  }
+  return text;
+}
+
+}  // namespace
+
+TEST_CASE_FIXTURE(Fixture, "a session builds a write through a view, a branch and a loop") {
+  const Operand y = call("aten::exp", {x});
+  const Operand turned = call("aten::t", {y});
+  CHECK(type_of(turned) == Type{DType::float32, Shape{3, rows}});
+  call("aten::neg_", {turned});
+
+  const Value is_many = Value::condition(session.sizes().less(16, rows));
+  const Operands chosen = session.branch(
+      is_many,
+      [&] {
+        call("aten::sin_", {y});
+        return Operands{{Size(2)}};
+      },
+      [&] { return Operands{{rows}}; });
+
+  const auto round = [&](Size /*number*/, const Operands& carried) {
+    return Loop::Round{Value::boolean(true), {call("aten::tanh", {carried[0]})}, {carried[0]}};
+  };
+  const Operands results =
+      session.loop({.limit = chosen[0].value.size(), .initial = {y}, .body = round});
+  CHECK(type_of(results[0]) == type_of(x));
+  CHECK(type_of(results[1]).shape->size() == 3);
+
+  const auto [model, report] = complete(session.finish({{"last", results[0]}}), options, registry);
+  REQUIRE_FALSE(report.has_errors());
+  CHECK(model.opset == 13);
+  CHECK(model[model.graph.outputs.at(0)].name == "last");
+  CHECK(ops_of(model.graph) ==
+        "Exp Transpose Neg Transpose Shape Slice Squeeze Less If{Identity Identity}{Sin Identity} "
+        "Loop{Tanh Identity Identity}");
+}
+
+TEST_CASE_FIXTURE(Fixture, "a condition is decided by ranges and by the enclosing arms") {
+  const auto above = [&](int64_t bound) {
+    return Value::condition(session.sizes().less(bound, rows));
+  };
+  CHECK(session.decide(above(-1)) == true);
+  CHECK_FALSE(session.decide(above(8)).has_value());
+  session.branch(
+      above(16),
+      [&] {
+        CHECK(session.decide(above(8)) == true);
+        CHECK_FALSE(session.decide(above(17)).has_value());
+        return Operands{x};
+      },
+      [&] {
+        CHECK(session.decide(above(20)) == false);
+        return Operands{x};
+      });
+  CHECK_FALSE(session.decide(above(8)).has_value());
+  session.assume(above(9), "a test");
+  CHECK(session.decide(above(8)) == true);
+}
+
+TEST_CASE_FIXTURE(Fixture, "a graph stays in opset 26 until it is completed") {
+  Draft draft = session.finish({{"", call("aten::hardswish", {x})}});
+  CHECK(ops_of(draft.model.graph) == "HardSwish");
+  CHECK(ops_of(complete(std::move(draft), options, registry).model.graph) == "HardSigmoid Mul");
+}
+
+TEST_CASE_FIXTURE(Fixture, "a result is held against what was recorded") {
+  const Operand y = session.call({.op = "aten::exp",
+                                  .arguments = {x},
+                                  .results = {{expected_of({DType::float32, Shape{rows, 4}})}}});
+  const Report report = session.finish({{"", y}}).report;
+  REQUIRE(report.has_errors());
+  CHECK(report.format_diagnostics().find("must be float32[rows, 4]") != std::string::npos);
+}
