@@ -1,5 +1,5 @@
 // Discrete Fourier transforms. In between, complex numbers are pairs along a last axis, as in ONNX.
-#include <algorithm>
+#include <bit>
 
 #include "numeric.hpp"
 
@@ -40,13 +40,21 @@ Value mirrored(Value half, Axis axis, Size length) {
   return aten::where(along(bins > length / 2, axis, half.rank()), conjugated(whole), whole);
 }
 
+/// OpenVINO transforms the second axis whichever is asked for, so each signal becomes a row.
 Value transform_axis(Value pairs, Axis axis, bool inverse, bool onesided) {
-  Shape shape = pairs.shape();
-  shape.back() = 2;
-  if (onesided) shape[axis] = shape[axis] / 2 + 1;
-  return onnx::DFT(pairs, none, Value(axis).to(DType::int64), "inverse"_a = inverse ? 1 : 0,
-                   "onesided"_a = onesided ? 1 : 0)
-      .with_shape(shape);
+  const Value moved = aten::movedim(pairs, axis, -2);
+  const Shape batch = leading(moved, 2);
+  const Size length = moved.size(-2);
+  const Size bins = onesided ? length / 2 + 1 : length;
+  // Its one-sided result also has an axis too many. At other lengths the node is rewritten anyway.
+  const bool is_fast = length.is_static() && std::has_single_bit<uint64_t>(length.lowest());
+  const bool halves = onesided && !is_fast;
+  const Value rows = aten::reshape(moved, {product(batch), length, moved.size(-1)});
+  const Value spectra = onnx::DFT(rows, none, Value(1).to(DType::int64),
+                                  "inverse"_a = inverse ? 1 : 0, "onesided"_a = halves ? 1 : 0)
+                            .with_shape({product(batch), halves ? bins : length, 2});
+  const Value kept = aten::narrow(spectra, 1, 0, bins);
+  return aten::movedim(aten::reshape(kept, joined(batch, {bins, 2})), -2, axis);
 }
 
 Value apply(const Transform& plan, Value given) {
@@ -56,15 +64,12 @@ Value apply(const Transform& plan, Value given) {
   const bool has_pairs = is_complex(x) || plan.real == Real::output;
   Value pairs =
       has_pairs ? aten::view_as_real(x.to(complex_dtype(x.dtype()))) : aten::unsqueeze(x, -1);
-  // DFT wants a batch axis first.
-  const bool add_batch = std::find(plan.axes.begin(), plan.axes.end(), 0) != plan.axes.end();
-  if (add_batch) pairs = aten::unsqueeze(pairs, 0);
   // A one-sided DFT only runs forward; the inverse of a real signal is the conjugate.
   const bool inverse = !plan.forward && plan.real != Real::input;
   const size_t count = plan.axes.size();
   for (size_t step = 0; step < count; ++step) {
     const size_t i = plan.real == Real::input ? count - 1 - step : step;
-    const Axis axis = plan.axes[i] + (add_batch ? 1 : 0);
+    const Axis axis = plan.axes[i];
     const Size length = plan.lengths[i];
     const Real real = i + 1 == count ? plan.real : Real::neither;
     pairs = with_length(pairs, axis, real == Real::output ? length / 2 + 1 : length);
@@ -72,7 +77,6 @@ Value apply(const Transform& plan, Value given) {
     pairs = transform_axis(pairs, axis, inverse, real == Real::input);
   }
   if (!plan.forward && !inverse) pairs = conjugated(pairs);
-  if (add_batch) pairs = aten::squeeze(pairs, 0);
 
   // An inverse DFT has divided by the count already.
   const double power = (inverse ? 1 : 0) - static_cast<int>(plan.divisor) / 2.0;

@@ -11,13 +11,15 @@ from torch import randn
 from torch.nn import functional as F
 from torch.utils import _pytree as pytree
 
-WINDOW = torch.hann_window(12)
 CASES = {
     "softplus": lambda x: (F.softplus(x * 200), F.softplus(x * 30, 5), F.logsigmoid(x * 200)),
     "circular": lambda x: F.pad(x, (1, 2, 2, 1), "circular"),
     "nan_tests": lambda x: ((x * 0.7).erf() + 1, x.exp().nan_to_num(), (x * 2).sign() * x),
     "fourier": lambda x: (torch.fft.rfft(x), torch.fft.ifft(x, dim=1), torch.fft.irfft(x, 7)),
-    "spectrogram": lambda x: torch.stft(x.flatten(1), 12, 5, window=WINDOW, return_complex=True),
+    "spectrogram": lambda x: [
+        torch.stft(x.flatten(1), n, 5, window=torch.hann_window(n), return_complex=True)
+        for n in (12, 16)
+    ],
     "empty": lambda x: (torch.ones(0, 5), x[:0] + 1),
 }
 
