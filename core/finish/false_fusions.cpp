@@ -126,9 +126,16 @@ class Neighbours {
   // The Gather becomes a Slice, whose negative bounds count from the end, and the Range is removed.
   bool is_range_unlike_slice(TensorId id, const Graph& graph) const {
     const Node* range = made_by(id, "Range");
-    return range != nullptr && (lone_constant(model_, range->inputs[0]).value_or(-1) < 0 ||
-                                lone_constant(model_, range->inputs[2]).value_or(-1) < 0 ||
-                                std::ranges::count(graph.outputs, range->outputs[0]) > 0);
+    if (range == nullptr) return false;
+    // Of a rising range, a limit that is read from data is no lower than the start, or eager fails.
+    return lowest(range->inputs[0]).value_or(-1) < 0 || lowest(range->inputs[1]).value_or(0) < 0 ||
+           lowest(range->inputs[2]).value_or(-1) < 0 ||
+           std::ranges::count(graph.outputs, range->outputs[0]) > 0;
+  }
+  std::optional<double> lowest(TensorId id) const {
+    const std::vector<Shape>& held = model_[id].held_sizes;
+    if (!held.empty() && held.back().size() == 1) return model_.sizes.range(held.back()[0]).lowest;
+    return lone_constant(model_, id);
   }
 
   // The optimiser begins to swap the two, gives up over the ranks, and crashes on what it left.

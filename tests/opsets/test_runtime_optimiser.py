@@ -135,6 +135,13 @@ def test_neighbours_that_merge_rightly_get_no_copy():
     assert not {"Concat", "DepthToSpace"} & set(op_types(check(model, randn(8, 8), randn(8))))
 
 
+def test_a_rising_range_gets_no_copy():
+    def pick(table, x):
+        return table[torch.arange(x.shape[0], x.shape[0] + x.shape[1])]
+
+    assert "Concat" not in op_types(check(pick, randn(99), randn(3, 7), dynamic=[[], [0, 1]]))
+
+
 def test_only_targets_that_ask_get_the_workarounds():
     def model(x):
         return F.avg_pool1d(F.pad(x, (1, 1)), 2)
