@@ -207,6 +207,8 @@ WRONG_FILES = {
 
 @pytest.mark.parametrize("cause", WRONG_FILES)
 def test_a_wrong_file_is_named_with_a_way_out(model, cause):
+    if cause.startswith("python") and not hasattr(torch.jit, "save"):
+        pytest.skip("this torch has no TorchScript")
     WRONG_FILES[cause](model)
     said = refusal(status=2)
     assert cause in said and "m.pt2" in said and "help:" in said
