@@ -66,11 +66,26 @@ def test_every_changed_op_is_accounted_for(opset):
     assert steps_to(opset).keys() <= words
 
 
+def avoided(table):
+    return {
+        (op, tensor, dtype, opset)
+        for entry in yaml.safe_load(table)["target"]["avoid"]
+        for op in entry["op"]
+        for tensor, condition in entry["when"].items()
+        for dtype in condition["dtype"]
+        for opset in range(entry.get("since", 7), entry.get("until", 26) + 1)
+    }
+
+
 def test_the_table_of_missing_kernels_is_current(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "scripts")
     from generate_missing_kernels import TABLE, table
 
-    assert TABLE.read_text() == table()
+    written, current = TABLE.read_text(), table()
+    # The first line names the release. Another one may have more kernels, but must lack no others.
+    if written.splitlines()[0] == current.splitlines()[0]:
+        assert written == current
+    assert not avoided(current) - avoided(written)
 
 
 def test_the_default_opset_waits_for_age_and_for_kernels(monkeypatch):
