@@ -69,6 +69,20 @@ def test_a_branch_on_a_derived_size():
         program(*arguments(12, 4))
 
 
+def test_a_sum_of_sizes_may_be_short_unless_the_model_wants_it_long():
+    def forward(past, new, mask, least):
+        both = torch.cat([past, new])
+        holds = both.shape[0] <= mask.shape[0] and mask.shape[0] >= least
+        return both.sum() + mask.sum() * (2 if holds else 3)
+
+    args, shapes = tuple(map(torch.ones, (5, 3, 8))), ((*[{0: DYNAMIC}] * 3, None),)
+    short = tuple(map(torch.ones, (0, 1, 1)))
+    program = export(Fn(forward).eval(), (*args, 0), dynamic_shapes=shapes)
+    assert program(*short)[0] == 3
+    with pytest.raises(Exception, match="check that"):
+        export(Fn(forward).eval(), (*args, 6), dynamic_shapes=shapes)(*short)
+
+
 def test_checks_are_stated_and_can_be_left_out():
     model = Fn(lambda x: x * 2 if x.shape[0] > 16 else x * 3).eval()
     with pytest.warns(opweave.ExportWarning, match="rows.*16") as caught:

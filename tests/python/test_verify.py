@@ -68,7 +68,7 @@ def test_related_axes_stay_related():
     args, shapes = torch.randn(16).split([5, 3, 8]), ({0: "old"}, {0: "new"}, {0: "both"})
     program = opweave.export(model, args, dynamic_shapes=(shapes,))
     lengths = [[n for (n,) in each] for each in opweave.verify(program).shapes]
-    assert lengths[:3] == [[5, 3, 8], [6, 4, 10], [10, 6, 16]]
+    assert lengths == [[5, 3, 8], [6, 4, 10], [10, 6, 16], [1, 1, 2]]
 
 
 def test_the_optimised_session_is_judged_too(monkeypatch):

@@ -62,6 +62,27 @@ def conditions(exported: ExportedProgram) -> list[Any]:
     return found
 
 
+def bounded_by_others(exported: ExportedProgram) -> set[Any]:
+    """The sizes whose lower bound says no more than a condition such as `mask >= past + new`.
+
+    PyTorch takes every axis to be at least 2, so it would want that mask to be at least 4 long.
+    """
+    lowest = {size: bounds.lower for size, bounds in exported.range_constraints.items()}
+    suspects = {size for size, bound in lowest.items() if size.is_Symbol and bound > 2}
+    found = set()
+    for each in conditions(exported) if suspects else ():
+        sides = [(each.gts, each.lts)] if isinstance(each, sympy.Ge | sympy.Le) else []
+        sides += [each.args, each.args[::-1]] if isinstance(each, sympy.Eq) else []
+        for size, other in sides:
+            axes = {symbol: 2 for symbol in other.free_symbols if lowest.get(symbol) == 2}
+            is_sum = (
+                size in suspects and other.is_polynomial() and axes.keys() == other.free_symbols
+            )
+            if axes and is_sum and other.xreplace(axes) >= lowest[size]:
+                found.add(size)
+    return found
+
+
 def _from_shape_env(exported: ExportedProgram) -> Iterator[str]:
     sizes = list(_input_sizes(exported))
     spelled: dict[Any, Any] = {}

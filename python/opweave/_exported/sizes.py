@@ -9,6 +9,7 @@ import sympy
 import torch
 
 from opweave import _core
+from opweave._exported.guards import bounded_by_others
 from opweave._torch import private
 
 _FOLDS = {
@@ -29,9 +30,10 @@ def _bound(value: Any) -> int | None:
 
 
 class SizeReader:
-    def __init__(self, sizes: _core.Sizes, ranges: dict[Any, Any]) -> None:
+    def __init__(self, sizes: _core.Sizes, exported: torch.export.ExportedProgram) -> None:
         self._sizes = sizes
-        self._ranges = ranges
+        self._ranges = exported.range_constraints
+        self._bounded_by_others = bounded_by_others(exported)
         self._known: dict[Any, _core.Size | int] = {}
 
     def read(self, size: int | torch.SymInt) -> _core.Size | int:
@@ -51,7 +53,7 @@ class SizeReader:
             return self._sizes.symbol(
                 expression.name,
                 not private.depends_on_data(expression),
-                _bound(bounds.lower),
+                2 if expression in self._bounded_by_others else _bound(bounds.lower),
                 _bound(bounds.upper),
                 _bound(shape_env.backed_var_to_val.get(expression)),
             )

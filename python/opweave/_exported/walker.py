@@ -62,7 +62,7 @@ class FxWalker:
         self._exported = exported
         self._walk = walk
         self._program = walk.program
-        self._sizes = SizeReader(walk.program.sizes, exported.range_constraints)
+        self._sizes = SizeReader(walk.program.sizes, exported)
         self._values: dict[fx.Node, Argument] = {}
         outputs = exported.graph_signature.output_specs
         self._assigned = {spec.target for spec in outputs if spec.kind in _MUTATIONS}
