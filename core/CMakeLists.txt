@@ -15,7 +15,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
 list(REMOVE_ITEM sources ${command_sources})
 
-# ONNX's header is its only list of which op changed in which opset; see onnx/definitions.hpp.
+# ONNX's header is its only list of which op changed in which opset; see onnx/schema.cpp.
 find_file(ONNX_OPERATOR_SETS onnx/defs/operator_sets.h REQUIRED)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ONNX_OPERATOR_SETS})
 file(STRINGS ${ONNX_OPERATOR_SETS} definitions REGEX "^class ONNX_OPERATOR_SET_SCHEMA_CLASS_NAME")
@@ -23,7 +23,7 @@ string(REGEX MATCHALL "\\([^)]*\\)" definitions "${definitions}")
 list(TRANSFORM definitions PREPEND OPWEAVE_DEFINITION)
 list(JOIN definitions "\n" definitions)
 file(CONFIGURE OUTPUT generated/onnx_definitions.inc CONTENT "${definitions}\n")
-set_source_files_properties(onnx/definitions.cpp
+set_source_files_properties(onnx/schema.cpp
   PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 add_library(opweave_core STATIC ${sources})
@@ -41,8 +41,6 @@ target_link_options(opweave_core INTERFACE LINKER:--as-needed)
 set_source_files_properties(tensor/elements.cpp tensor/strided_copy.cpp
   PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
 
-if(command_sources)
-  add_executable(opweave ${command_sources})
-  target_link_libraries(opweave PRIVATE opweave_core Boost::headers CLI11::CLI11 mimalloc)
-  install(TARGETS opweave RUNTIME DESTINATION bin)
-endif()
+add_executable(opweave ${command_sources})
+target_link_libraries(opweave PRIVATE opweave_core Boost::headers CLI11::CLI11 mimalloc)
+install(TARGETS opweave RUNTIME DESTINATION bin)

@@ -1,6 +1,6 @@
 #include "core/build/infer.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>
@@ -63,11 +63,11 @@ void check_inputs(const OnnxSchema& schema, const Node& node, const Model& model
   }
 }
 
-std::optional<std::vector<Shape>> apply_rule(const RuleInput& operands) {
-  const auto rule = shape_rules().find(operands.node.op);
+std::optional<Shapes> apply_rule(const RuleInput& in) {
+  const auto rule = shape_rules().find(in.node.op);
   if (rule == shape_rules().end()) return std::nullopt;
   try {
-    return rule->second(operands);
+    return rule->second(in);
   } catch (const NotKnown&) {
     return std::nullopt;
   }
@@ -77,9 +77,10 @@ std::optional<std::vector<Shape>> apply_rule(const RuleInput& operands) {
 
 std::vector<Type> infer_types(const OnnxSchema& schema, const Node& node, Builder& builder) {
   check_inputs(schema, node, builder.model());
-  const RuleInput operands(node, builder);
-  if (node.op == "If" || node.op == "Loop") return infer_control_flow(operands);
-  const auto shapes = node.spelling != Spelling::exact ? apply_rule(operands) : std::nullopt;
+  const RuleInput in{node, builder};
+  if (node.op == "If") return infer_if(in);
+  if (node.op == "Loop") return infer_loop(in);
+  const auto shapes = node.spelling != Spelling::exact ? apply_rule(in) : std::nullopt;
   std::vector<Type> types;
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     types.push_back({constrained_dtype(schema, node, builder.model(), i)});
@@ -120,12 +121,9 @@ std::vector<int64_t> RuleInput::ints(size_t input) const {
 }
 
 std::vector<size_t> RuleInput::axes(size_t input, size_t rank) const {
+  if (has(input)) return mapped(ints(input), [&](int64_t axis) { return wrap(axis, rank); });
   std::vector<size_t> all;
-  if (has(input)) {
-    for (const int64_t axis : ints(input)) all.push_back(wrap(axis, rank));
-  } else {
-    while (all.size() < rank) all.push_back(all.size());
-  }
+  while (all.size() < rank) all.push_back(all.size());
   return all;
 }
 
@@ -138,12 +136,10 @@ std::vector<int64_t> RuleInput::integers(std::string_view name, size_t count,
 
 void RuleInput::require(bool condition, const char* what) const {
   if (condition) return;
-  std::string inputs;
-  for (const TensorId id : node.inputs) {
-    inputs +=
-        (inputs.empty() ? "" : ", ") + (id == no_tensor ? "None" : format(builder.type(id), sizes));
-  }
-  throw Declined(fmt::format("{}({}) is given {}", node.op, inputs, what));
+  const auto inputs = mapped(node.inputs, [&](TensorId id) {
+    return id == no_tensor ? "None" : format(builder.type(id), sizes);
+  });
+  throw Declined(fmt::format("{}({}) is given {}", node.op, fmt::join(inputs, ", "), what));
 }
 
 size_t RuleInput::wrap(int64_t axis, size_t rank) const {

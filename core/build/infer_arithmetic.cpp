@@ -2,11 +2,10 @@
 #include <algorithm>
 
 #include "core/build/shape_rule.hpp"
+#include "core/text/strings.hpp"
 
 namespace opweave::core {
 namespace {
-
-using Shapes = std::vector<Shape>;
 
 Shapes like_first(const RuleInput& in) {
   // Further outputs, such as a norm's statistics, have shapes of their own.
@@ -107,69 +106,23 @@ Shapes einsum(const RuleInput& in) {
 }  // namespace
 
 void add_arithmetic_rules(ShapeRules& rules) {
-  for (const char* op : {"Abs",
-                         "BatchNormalization",
-                         "BitwiseNot",
-                         "Cast",
-                         "Ceil",
-                         "Clip",
-                         "Cos",
-                         "CumProd",
-                         "CumSum",
-                         "Elu",
-                         "Erf",
-                         "Exp",
-                         "Floor",
-                         "Gelu",
-                         "GroupNormalization",
-                         "HardSigmoid",
-                         "HardSwish",
-                         "InstanceNormalization",
-                         "IsInf",
-                         "IsNaN",
-                         "LayerNormalization",
-                         "LeakyRelu",
-                         "Log",
-                         "LogSoftmax",
-                         "Mish",
-                         "Neg",
-                         "Not",
-                         "PRelu",
-                         "RMSNormalization",
-                         "Reciprocal",
-                         "Relu",
-                         "RotaryEmbedding",
-                         "Round",
-                         "ScatterElements",
-                         "ScatterND",
-                         "Sigmoid",
-                         "Sign",
-                         "Sin",
-                         "Softmax",
-                         "Softplus",
-                         "Sqrt",
-                         "Swish",
-                         "Tanh",
-                         "Trilu"}) {
-    rules[op] = like_first;
-  }
-  for (const char* op : {"Add",        "And",         "BitShift", "BitwiseAnd", "BitwiseOr",
-                         "BitwiseXor", "Div",         "Equal",    "Greater",    "GreaterOrEqual",
-                         "Less",       "LessOrEqual", "Max",      "Mean",       "Min",
-                         "Mod",        "Mul",         "Or",       "Pow",        "Sub",
-                         "Sum",        "Where",       "Xor"}) {
-    rules[op] = broadcast_all;
-  }
-  for (const char* op : {"ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceMax",
-                         "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum", "ReduceSumSquare"}) {
-    rules[op] = reduce;
-  }
-  rules.insert({{"ArgMax", arg_reduce},
-                {"ArgMin", arg_reduce},
-                {"TopK", top_k},
-                {"MatMul", mat_mul},
-                {"Gemm", gemm},
-                {"Einsum", einsum}});
+  const auto add = [&](ShapeRules::mapped_type rule, std::string_view ops) {
+    for (const std::string_view op : split(ops, ' ')) rules[op] = rule;
+  };
+  add(like_first,
+      "Abs BatchNormalization BitwiseNot Cast Ceil Clip Cos CumProd CumSum Elu Erf Exp Floor "
+      "Gelu GroupNormalization HardSigmoid HardSwish InstanceNormalization IsInf IsNaN "
+      "LayerNormalization LeakyRelu Log LogSoftmax Mish Neg Not PRelu RMSNormalization "
+      "Reciprocal Relu RotaryEmbedding Round ScatterElements ScatterND Sigmoid Sign Sin Softmax "
+      "Softplus Sqrt Swish Tanh Trilu");
+  add(broadcast_all,
+      "Add And BitShift BitwiseAnd BitwiseOr BitwiseXor Div Equal Greater GreaterOrEqual Less "
+      "LessOrEqual Max Mean Min Mod Mul Or Pow Sub Sum Where Xor");
+  add(reduce,
+      "ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd "
+      "ReduceSum ReduceSumSquare");
+  add(arg_reduce, "ArgMax ArgMin");
+  rules.insert({{"TopK", top_k}, {"MatMul", mat_mul}, {"Gemm", gemm}, {"Einsum", einsum}});
 }
 
 }  // namespace opweave::core

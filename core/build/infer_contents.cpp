@@ -50,9 +50,10 @@ std::optional<Shape> infer_contents(const Node& node, const Type& output, Builde
       node.inputs.empty()) {
     return std::nullopt;
   }
+  Sizes& sizes = builder.sizes();
   if (node.op == "Shape") return shape_of(node, builder.type(node.inputs[0]));
   if (const auto& shape = builder.type(node.inputs[0]).shape; node.op == "Size" && shape) {
-    return Shape{builder.sizes().product(*shape)};
+    return Shape{sizes.product(*shape)};
   }
 
   std::vector<Shape> inputs;
@@ -69,13 +70,10 @@ std::optional<Shape> infer_contents(const Node& node, const Type& output, Builde
     return inputs[0];
   }
   if (op == "Gather") return pick(inputs[0], inputs[1]);
+  if (op == "Neg") return mapped(inputs[0], [&](Size size) { return sizes.multiply(size, -1); });
   Shape result;
   if (op == "Concat") {
     for (const Shape& input : inputs) result.insert(result.end(), input.begin(), input.end());
-    return result;
-  }
-  if (op == "Neg") {
-    for (const Size size : inputs[0]) result.push_back(builder.sizes().multiply(size, -1));
     return result;
   }
   // Tensors wrap round where sizes would overflow, so constants are left to folding.
@@ -84,8 +82,8 @@ std::optional<Shape> infer_contents(const Node& node, const Type& output, Builde
   if (inputs.size() != 2 || !is_symbolic || inputs[0].empty() || inputs[1].empty())
     return std::nullopt;
   for (size_t i = 0; i < count; ++i) {
-    const auto size = combine(node, inputs[0][i % inputs[0].size()],
-                              inputs[1][i % inputs[1].size()], builder.sizes());
+    const auto size =
+        combine(node, inputs[0][i % inputs[0].size()], inputs[1][i % inputs[1].size()], sizes);
     if (!size) return std::nullopt;
     result.push_back(*size);
   }

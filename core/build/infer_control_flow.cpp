@@ -39,6 +39,8 @@ Type either(const RuleInput& in, Type a, const Type& b) {
   return a;
 }
 
+}  // namespace
+
 std::vector<Type> infer_if(const RuleInput& in) {
   const Graph& yes = subgraph(in, "then_branch");
   const Graph& no = subgraph(in, "else_branch");
@@ -76,12 +78,6 @@ std::vector<Type> infer_loop(const RuleInput& in) {
     types.push_back(std::move(type));
   }
   return types;
-}
-
-}  // namespace
-
-std::vector<Type> infer_control_flow(const RuleInput& operands) {
-  return operands.node.op == "If" ? infer_if(operands) : infer_loop(operands);
 }
 
 }  // namespace opweave::core

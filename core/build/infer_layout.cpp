@@ -6,8 +6,6 @@
 namespace opweave::core {
 namespace {
 
-using Shapes = std::vector<Shape>;
-
 Shape part(const Shape& shape, size_t begin, size_t end = SIZE_MAX) {
   end = std::min(end, shape.size());
   return {shape.begin() + static_cast<ptrdiff_t>(std::min(begin, end)),

@@ -6,8 +6,6 @@
 namespace opweave::core {
 namespace {
 
-using Shapes = std::vector<Shape>;
-
 struct Window {
   /// How far it reaches, with its dilation.
   Size extent;
@@ -94,10 +92,8 @@ Shapes resize(const RuleInput& in) {
   if (in.node.attribute_or<std::string>("keep_aspect_ratio_policy", "stretch") != "stretch")
     throw NotKnown();
   Shape shape = in.shape(0);
-  std::vector<size_t> axes;
-  for (const int64_t axis : in.node.attribute_or<std::vector<int64_t>>("axes", {})) {
-    axes.push_back(in.wrap(axis, shape.size()));
-  }
+  std::vector<size_t> axes = mapped(in.node.attribute_or<std::vector<int64_t>>("axes", {}),
+                                    [&](int64_t axis) { return in.wrap(axis, shape.size()); });
   if (axes.empty()) axes = in.axes(in.node.inputs.size(), shape.size());
   const TensorData* scales = in.has(2) ? in.builder.constant(in.node.inputs[2]) : nullptr;
   if (!in.has(3) && scales == nullptr) throw NotKnown();

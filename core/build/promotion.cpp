@@ -39,18 +39,11 @@ DType combine(DType stronger, DType weaker) {
 }
 
 int precision(DType dtype) {
-  switch (dtype) {
-    case DType::bfloat16:
-      return 8;
-    case DType::float16:
-      return 11;
-    case DType::float32:
-      return 24;
-    case DType::float64:
-      return 53;
-    default:
-      return is_integer(dtype) ? bit_width(dtype) - (is_unsigned(dtype) ? 0 : 1) : 0;
-  }
+  if (dtype == DType::bfloat16) return 8;
+  if (dtype == DType::float16) return 11;
+  if (dtype == DType::float32) return 24;
+  if (dtype == DType::float64) return 53;
+  return is_integer(dtype) ? bit_width(dtype) - (is_unsigned(dtype) ? 0 : 1) : 0;
 }
 
 }  // namespace

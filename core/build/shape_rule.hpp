@@ -9,10 +9,10 @@ namespace opweave::core {
 struct NotKnown : std::exception {};
 
 /// A node as a rule sees it. Asking for what is not known throws NotKnown.
-class RuleInput {
- public:
-  RuleInput(const Node& node, Builder& builder)
-      : node(node), sizes(builder.sizes()), builder(builder) {}
+struct RuleInput {
+  const Node& node;
+  Builder& builder;
+  Sizes& sizes = builder.sizes();
 
   bool has(size_t input) const {
     return input < node.inputs.size() && node.inputs[input] != no_tensor;
@@ -37,21 +37,18 @@ class RuleInput {
   size_t wrap(int64_t axis, size_t rank) const;
   Shape broadcast(const Shape& a, const Shape& b) const;
   void require(bool condition, const char* what) const;
-
-  const Node& node;
-  Sizes& sizes;
-  Builder& builder;
 };
 
-/// Gives a shape for each output; a single one serves them all.
-using ShapeRule = std::vector<Shape> (*)(const RuleInput&);
-using ShapeRules = std::unordered_map<std::string_view, ShapeRule>;
+/// A shape for each output; a single one serves them all.
+using Shapes = std::vector<Shape>;
+using ShapeRules = std::unordered_map<std::string_view, Shapes (*)(const RuleInput&)>;
 
 void add_arithmetic_rules(ShapeRules& rules);
 void add_layout_rules(ShapeRules& rules);
 void add_window_rules(ShapeRules& rules);
 
-/// Of If and Loop, from their subgraphs.
-std::vector<Type> infer_control_flow(const RuleInput& operands);
+/// The types of their outputs, from their subgraphs.
+std::vector<Type> infer_if(const RuleInput& in);
+std::vector<Type> infer_loop(const RuleInput& in);
 
 }  // namespace opweave::core

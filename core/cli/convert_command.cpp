@@ -1,5 +1,4 @@
 // `convert`, `check` and `explain`.
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -8,12 +7,10 @@
 #include <set>
 
 #include "core/cli/commands.hpp"
-#include "core/convert/convert.hpp"
 #include "core/diagnostics/error.hpp"
-#include "core/diagnostics/report_files.hpp"
+#include "core/diagnostics/report.hpp"
 #include "core/system/files.hpp"
 #include "core/system/process.hpp"
-#include "core/text/strings.hpp"
 
 namespace opweave::cli {
 namespace {

@@ -1,13 +1,9 @@
 // Reads the command line.
-#include <fmt/format.h>
-
 #include <CLI/CLI.hpp>
 
 #include "core/cli/commands.hpp"
 #include "core/diagnostics/error.hpp"
-#include "core/registry/scanner.hpp"
 #include "core/system/process.hpp"
-#include "core/text/strings.hpp"
 
 namespace opweave::cli {
 namespace {
@@ -15,10 +11,9 @@ namespace {
 using Strings = std::vector<std::string>;
 
 int64_t whole_number(std::string_view text, const std::string& given, const char* form) {
-  const std::optional<core::Value> number = core::parse_number(core::trim(text));
-  if (!number || !number->is_constant_int())
-    throw core::Error(fmt::format("'{}' is not of the form {}", given, form));
-  return number->size().value();
+  const std::optional<int64_t> number = core::parse_integer(core::trim(text));
+  if (!number) throw core::Error(fmt::format("'{}' is not of the form {}", given, form));
+  return *number;
 }
 
 core::AxisName parse_axis_name(const std::string& given) {

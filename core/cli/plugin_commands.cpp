@@ -1,5 +1,4 @@
 // `ops`, and `plugin list`, `check` and `new`.
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <boost/algorithm/string.hpp>
@@ -7,8 +6,8 @@
 #include <boost/json/value.hpp>
 
 #include "core/cli/commands.hpp"
+#include "core/lower/invoke.hpp"
 #include "core/registry/registry.hpp"
-#include "core/text/strings.hpp"
 
 namespace opweave::cli {
 namespace {
@@ -77,7 +76,7 @@ int check_plugin(const core::Options& options, const fs::path& folder) {
   Registry registry(options);
   core::Plugin plugin(root);
   plugin.read_all();
-  core::check_plugin(plugin, registry, true);
+  core::check_plugin(plugin, registry, &core::host_table());
   for (const core::ManifestProblem& problem : plugin.problems()) {
     say(stderr,
         fmt::format("{}: error: {}\n", (root / problem.place.format()).string(), problem.message));

@@ -9,38 +9,38 @@ namespace {
 JoinedType joined_type_of_storage(Store& store, const Storage& storage) {
   const Value& value = storage.base->value;
   if (store.failures().is_opaque(value)) return {.kind = JoinedType::Kind::opaque};
-  return {.kind = JoinedType::Kind::leaf, .type = expected_like(value, store.emitter().model())};
+  return {.kind = JoinedType::Kind::leaf, .leaf = expected_like(value, store.emitter().model())};
 }
 
 }  // namespace
 
 Effects join(Store& store, const Effects& a, const Effects& b) {
-  Effects joined{.objects = a.objects, .memory = a.memory};
+  Effects both{.objects = a.objects, .memory = a.memory};
   for (size_t i = 0; i < a.results.size(); ++i)
-    joined.results.push_back(join(store, a.results[i], b.results.at(i)));
-  joined.objects.insert(b.objects.begin(), b.objects.end());
-  for (auto& [serial, entry] : joined.objects) {
+    both.results.push_back(join(store, a.results[i], b.results.at(i)));
+  both.objects.insert(b.objects.begin(), b.objects.end());
+  for (auto& [serial, entry] : both.objects) {
     const auto type_in = [&](const Effects& each) {
       return each.objects.contains(serial) ? each.objects.at(serial).second
                                            : joined_type_of_contents(store, entry.first);
     };
     entry.second = join(store, type_in(a), type_in(b));
   }
-  joined.memory.written.insert(b.memory.written.begin(), b.memory.written.end());
-  joined.memory.written_aliases.insert(b.memory.written_aliases.begin(),
-                                       b.memory.written_aliases.end());
-  joined.memory.uncertain.insert(b.memory.uncertain.begin(), b.memory.uncertain.end());
-  for (const size_t index : joined.memory.uncertain) joined.memory.written.erase(index);
-  return joined;
+  both.memory.written.insert(b.memory.written.begin(), b.memory.written.end());
+  both.memory.written_aliases.insert(b.memory.written_aliases.begin(),
+                                     b.memory.written_aliases.end());
+  both.memory.uncertain.insert(b.memory.uncertain.begin(), b.memory.uncertain.end());
+  for (const size_t index : both.memory.uncertain) both.memory.written.erase(index);
+  return both;
 }
 
 bool is_equivalent(const Effects& a, const Effects& b) {
   const auto same_types = [](const JoinedType& one, const JoinedType& other) {
     return is_equivalent(one, other);
   };
-  const auto joined = [](const auto& entry) -> const JoinedType& { return entry.second.second; };
+  const auto type_of = [](const auto& entry) -> const JoinedType& { return entry.second.second; };
   return std::ranges::equal(a.results, b.results, same_types) &&
-         std::ranges::equal(a.objects, b.objects, same_types, joined, joined) &&
+         std::ranges::equal(a.objects, b.objects, same_types, type_of, type_of) &&
          a.memory.written == b.memory.written;
 }
 
@@ -69,9 +69,7 @@ Operands unpack(Store& store, const Effects& effects, const std::function<Tensor
     store.replace(entry.first) =
         now.object ? now.object->contents : Contents{.dynamic = now.tensor};
   }
-  Operands results;
-  for (const JoinedType& joined : effects.results) results.push_back(unpack(store, joined, next));
-  return results;
+  return mapped(effects.results, [&](const JoinedType& type) { return unpack(store, type, next); });
 }
 
 }  // namespace opweave::core

@@ -9,13 +9,13 @@ namespace {
 
 using Kind = JoinedType::Kind;
 
-bool is_none(const JoinedType& joined) {
-  return joined.kind == Kind::literal && joined.identity->value.is_none();
+bool is_none(const JoinedType& type) {
+  return type.kind == Kind::literal && type.identity->value.is_none();
 }
 
-bool is_list(const JoinedType& joined) {
-  return joined.kind == Kind::dynamic_list ||
-         (joined.kind == Kind::container && joined.container == Object::Kind::list);
+bool is_list(const JoinedType& type) {
+  return type.kind == Kind::dynamic_list ||
+         (type.kind == Kind::container && type.container == Object::Kind::list);
 }
 
 template <class Keep>
@@ -28,36 +28,36 @@ void forget_sizes(Expected& type, const Keep& keep) {
 
 JoinedType item_of(Store& store, Reference* list) {
   JoinedType item{.kind = Kind::leaf, .tensors = {list}};
-  item.type = expected_like(list->view->value, store.emitter().model());
-  if (item.type.kind == Value::Kind::sequence) {
-    item.type.kind = Value::Kind::tensor;
+  item.leaf = expected_like(list->view->value, store.emitter().model());
+  if (item.leaf.kind == Value::Kind::sequence) {
+    item.leaf.kind = Value::Kind::tensor;
   } else {
-    const DType dtype = item.type.dtype;
+    const DType dtype = item.leaf.dtype;
     const Value::Kind other = dtype == DType::boolean ? Value::Kind::boolean : Value::Kind::integer;
-    item.type = {.kind = is_floating(dtype) ? Value::Kind::floating : other, .dtype = dtype};
+    item.leaf = {.kind = is_floating(dtype) ? Value::Kind::floating : other, .dtype = dtype};
   }
   return as_item(store, std::move(item));
 }
 
 // On the other path there is only a filler, whose dynamic sizes are 0.
-JoinedType beside_nothing(JoinedType joined) {
-  const bool is_constant = joined.kind == Kind::literal ||
-                           (joined.identity && joined.identity->value.is_constant_number());
-  if (!is_constant) joined.identity.reset();
-  if (joined.kind == Kind::dynamic_list) return joined;
-  forget_sizes(joined.type, std::mem_fn(&Size::is_static));
-  for (JoinedType& item : joined.items) item = beside_nothing(std::move(item));
-  return joined;
+JoinedType beside_nothing(JoinedType type) {
+  const bool is_constant =
+      type.kind == Kind::literal || (type.identity && type.identity->value.is_constant_number());
+  if (!is_constant) type.identity.reset();
+  if (type.kind == Kind::dynamic_list) return type;
+  forget_sizes(type.leaf, std::mem_fn(&Size::is_static));
+  for (JoinedType& item : type.items) item = beside_nothing(std::move(item));
+  return type;
 }
 
-std::string describe(Store& store, const JoinedType& joined) {
-  if (joined.kind == Kind::literal) return store.emitter().describe(joined.identity->value);
-  if (joined.kind == Kind::leaf) {
-    return fmt::format("a {} of {}", joined.type.kind < Value::Kind::tensor ? "number" : "tensor",
-                       dtype_name(joined.type.dtype));
+std::string describe(Store& store, const JoinedType& type) {
+  if (type.kind == Kind::literal) return store.emitter().describe(type.identity->value);
+  if (type.kind == Kind::leaf) {
+    return fmt::format("a {} of {}", type.leaf.kind < Value::Kind::tensor ? "number" : "tensor",
+                       dtype_name(type.leaf.dtype));
   }
-  if (joined.container != Object::Kind::dict) return "a list or tuple";
-  return "a dict with the keys " + store.emitter().describe(joined.keys);
+  if (type.container != Object::Kind::dict) return "a list or tuple";
+  return "a dict with the keys " + store.emitter().describe(type.keys);
 }
 
 JoinedType broken(Store& store, const std::string& problem) {
@@ -76,9 +76,9 @@ Expected join_types(Expected a, const Expected& b) {
   return a;
 }
 
-JoinedType value_of_optional(const JoinedType& joined) {
-  if (is_none(joined)) return {};
-  return joined.kind == Kind::optional ? joined.items[0] : joined;
+JoinedType value_of_optional(const JoinedType& type) {
+  if (is_none(type)) return {};
+  return type.kind == Kind::optional ? type.items[0] : type;
 }
 
 JoinedType join_structures(Store& store, const JoinedType& a, const JoinedType& b) {
@@ -86,16 +86,16 @@ JoinedType join_structures(Store& store, const JoinedType& a, const JoinedType& 
     return {.kind = Kind::optional,
             .items = {join(store, value_of_optional(a), value_of_optional(b))}};
   }
-  if (a.kind == Kind::leaf && b.kind == Kind::leaf && a.type.kind == b.type.kind &&
-      a.type.dtype == b.type.dtype) {
-    return {.kind = Kind::leaf, .type = join_types(a.type, b.type)};
+  if (a.kind == Kind::leaf && b.kind == Kind::leaf && a.leaf.kind == b.leaf.kind &&
+      a.leaf.dtype == b.leaf.dtype) {
+    return {.kind = Kind::leaf, .leaf = join_types(a.leaf, b.leaf)};
   }
   if (a.kind == Kind::container && b.kind == Kind::container && a.container == b.container &&
       a.items.size() == b.items.size() && Value(a.keys).same_as(b.keys)) {
-    JoinedType joined{.kind = Kind::container, .container = a.container, .keys = a.keys};
+    JoinedType type{.kind = Kind::container, .container = a.container, .keys = a.keys};
     for (size_t i = 0; i < a.items.size(); ++i)
-      joined.items.push_back(join(store, a.items[i], b.items[i]));
-    return joined;
+      type.items.push_back(join(store, a.items[i], b.items[i]));
+    return type;
   }
   if (is_list(a) && is_list(b)) {
     JoinedType item = join_items(store, a, b);
@@ -116,13 +116,13 @@ void add_missing(std::vector<T>& all, const std::vector<T>& more) {
 
 }  // namespace
 
-JoinedType as_item(Store& store, JoinedType joined) {
+JoinedType as_item(Store& store, JoinedType type) {
   const Sizes& sizes = store.emitter().model().sizes;
-  joined.identity.reset();
-  forget_sizes(joined.type, [&](Size size) {
+  type.identity.reset();
+  forget_sizes(type.leaf, [&](Size size) {
     return size.is_static() || sizes.only_from(size, Sizes::Origin::input);
   });
-  return joined;
+  return type;
 }
 
 JoinedType joined_type_of_contents(Store& store, const ObjectPointer& object) {
@@ -131,59 +131,59 @@ JoinedType joined_type_of_contents(Store& store, const ObjectPointer& object) {
   if (store.is_opaque({.object = object})) return {.kind = Kind::opaque};
   if (object->kind == Object::Kind::optional)
     return {.kind = Kind::optional, .items = {joined_type_of(store, contents.items[1])}};
-  JoinedType joined{.kind = Kind::container, .container = object->kind, .keys = contents.keys};
-  for (const Operand& item : contents.items) joined.items.push_back(joined_type_of(store, item));
+  JoinedType type{.kind = Kind::container, .container = object->kind, .keys = contents.keys};
+  for (const Operand& item : contents.items) type.items.push_back(joined_type_of(store, item));
   if (contents.dynamic != nullptr) {
-    joined.kind = Kind::dynamic_list;
-    joined.items = {item_of(store, contents.dynamic)};
+    type.kind = Kind::dynamic_list;
+    type.items = {item_of(store, contents.dynamic)};
   }
-  return joined;
+  return type;
 }
 
 JoinedType joined_type_of(Store& store, const Operand& operand) {
   if (is(operand, Object::Kind::uninitialized)) return {};
-  JoinedType joined{.kind = Kind::literal};
+  JoinedType type{.kind = Kind::literal};
   if (operand.object) {
-    joined = joined_type_of_contents(store, operand.object);
+    type = joined_type_of_contents(store, operand.object);
     if (is(operand, Object::Kind::list) || is(operand, Object::Kind::dict))
-      joined.objects = {operand.object};
+      type.objects = {operand.object};
   } else if (store.is_opaque(operand)) {
-    joined.kind = Kind::opaque;
+    type.kind = Kind::opaque;
   } else if (operand.tensor != nullptr || operand.value.is_number()) {
-    joined.kind = Kind::leaf;
-    joined.type =
+    type.kind = Kind::leaf;
+    type.leaf =
         expected_like(operand.tensor != nullptr ? operand.tensor->view->value : operand.value,
                       store.emitter().model());
-    if (operand.tensor != nullptr) joined.tensors = {operand.tensor};
+    if (operand.tensor != nullptr) type.tensors = {operand.tensor};
   }
-  joined.identity = operand;
-  return joined;
+  type.identity = operand;
+  return type;
 }
 
 JoinedType join(Store& store, const JoinedType& a, const JoinedType& b) {
   const bool is_same = a.identity && b.identity && is_identical(*a.identity, *b.identity);
   if (is_same && a.kind == Kind::literal) return a;
-  JoinedType joined;
+  JoinedType type;
   if (a.kind == Kind::broken || b.kind == Kind::broken) {
-    joined = {.kind = Kind::broken, .problem = a.kind == Kind::broken ? a.problem : b.problem};
+    type = {.kind = Kind::broken, .problem = a.kind == Kind::broken ? a.problem : b.problem};
   } else if (a.kind == Kind::opaque || b.kind == Kind::opaque) {
-    joined.kind = Kind::opaque;
+    type.kind = Kind::opaque;
   } else if (a.kind == Kind::absent || b.kind == Kind::absent) {
     return beside_nothing(a.kind == Kind::absent ? b : a);
   } else {
-    joined = join_structures(store, a, b);
+    type = join_structures(store, a, b);
   }
-  if (is_same) joined.identity = a.identity;
-  if (joined.kind == Kind::optional) return joined;
+  if (is_same) type.identity = a.identity;
+  if (type.kind == Kind::optional) return type;
   for (const JoinedType* each : {&a, &b}) {
-    add_missing(joined.tensors, each->tensors);
-    add_missing(joined.objects, each->objects);
+    add_missing(type.tensors, each->tensors);
+    add_missing(type.objects, each->objects);
   }
-  return joined;
+  return type;
 }
 
 JoinedType join_items(Store& store, const JoinedType& a, const JoinedType& b) {
-  JoinedType joined;
+  JoinedType type;
   std::vector<Reference*> tensors;
   for (const JoinedType* list : {&a, &b}) {
     for (JoinedType item : list->items) {
@@ -192,21 +192,21 @@ JoinedType join_items(Store& store, const JoinedType& a, const JoinedType& b) {
       item = as_item(store, std::move(item));
       if (item.kind == Kind::literal)
         return broken(store, "a list of run-time length holds neither tensors nor numbers");
-      joined = joined.kind == Kind::absent ? item : join(store, joined, item);
+      type = type.kind == Kind::absent ? item : join(store, type, item);
     }
   }
   const bool is_real =
-      joined.type.kind == Value::Kind::tensor || joined.type.kind <= Value::Kind::floating;
-  if (joined.kind > Kind::leaf || !is_real)
+      type.leaf.kind == Value::Kind::tensor || type.leaf.kind <= Value::Kind::floating;
+  if (type.kind > Kind::leaf || !is_real)
     return broken(store, "a list of run-time length can hold only real tensors, or numbers");
-  add_missing(joined.tensors, tensors);
-  return joined;
+  add_missing(type.tensors, tensors);
+  return type;
 }
 
 bool is_equivalent(const JoinedType& a, const JoinedType& b) {
   if (a.identity || b.identity)
     return a.identity && b.identity && is_identical(*a.identity, *b.identity);
-  return a.kind == b.kind && a.type.shape == b.type.shape &&
+  return a.kind == b.kind && a.leaf.shape == b.leaf.shape &&
          std::ranges::equal(a.items, b.items, is_equivalent);
 }
 

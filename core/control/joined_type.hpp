@@ -28,7 +28,8 @@ struct JoinedType {
   Kind kind = Kind::absent;
   /// Set if it is this very value on all paths; then nothing has to cross.
   std::optional<Operand> identity = {};
-  Expected type = {};
+  /// Of a leaf.
+  Expected leaf = {};
   Object::Kind container = Object::Kind::tuple;
   std::vector<JoinedType> items = {};
   Values keys = {};
@@ -44,18 +45,18 @@ JoinedType joined_type_of_contents(Store& store, const ObjectPointer& object);
 /// The narrowest type that covers both.
 JoinedType join(Store& store, const JoinedType& a, const JoinedType& b);
 /// With only the sizes that are the same in each round of a loop, or each item of a list.
-JoinedType as_item(Store& store, JoinedType joined);
+JoinedType as_item(Store& store, JoinedType type);
 /// The type of the items of a list of run-time length that holds those of these lists.
 JoinedType join_items(Store& store, const JoinedType& a, const JoinedType& b);
 /// Whether values of both types cross a boundary alike.
 bool is_equivalent(const JoinedType& a, const JoinedType& b);
 
-/// Appends the tensors and sequences that carry a value of this joined.
-void pack(Store& store, const Operand& operand, const JoinedType& joined, Values& packed);
+/// Appends the tensors and sequences that carry a value of this type.
+void pack(Store& store, const Operand& operand, const JoinedType& type, Values& packed);
 /// The value that tensors carry. `next` gives each in turn, and its type is then set.
-Operand unpack(Store& store, const JoinedType& joined, const std::function<TensorId()>& next);
+Operand unpack(Store& store, const JoinedType& type, const std::function<TensorId()>& next);
 
-/// The type of the sequence or the vector that holds items of this joined. Throws Declined if none
+/// The type of the sequence or the vector that holds items of this type. Throws Declined if none
 /// can.
 Expected list_type(const JoinedType& item);
 /// A list's items as such a sequence or vector.

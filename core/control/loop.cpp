@@ -22,12 +22,7 @@ bool has_problem(const JoinedType& type) {
 
 class Control::LoopLowering {
  public:
-  LoopLowering(Control& control, const Loop& loop)
-      : control_(control),
-        store_(control.store_),
-        emitter_(control.emitter_),
-        builder_(emitter_.builder()),
-        loop_(loop) {}
+  LoopLowering(Control& control, const Loop& loop) : control_(control), loop_(loop) {}
 
   Operands run() {
     if (std::optional<Operands> results = unroll(false)) return *results;
@@ -40,8 +35,8 @@ class Control::LoopLowering {
     const Size rounds =
         is_counted_ ? builder_.sizes().max(loop_.limit, 0) : builder_.sizes().unknown();
     for (JoinedType type : stacked_) {
-      if (type.type.shape) type.type.shape->insert(type.type.shape->begin(), rounds);
-      results.push_back(unpack(store_, type, [&] { return with_item_sizes(next(), type.type); }));
+      if (type.leaf.shape) type.leaf.shape->insert(type.leaf.shape->begin(), rounds);
+      results.push_back(unpack(store_, type, [&] { return with_item_sizes(next(), type.leaf); }));
     }
     return results;
   }
@@ -137,20 +132,15 @@ class Control::LoopLowering {
       sizes.push_back(*size);
     }
     if (std::all_of(sizes.begin() + 1, sizes.end(), std::mem_fn(&Size::is_static))) return stacked;
-    return emitter_
-        .emit({.op = "Reshape",
-               .inputs = {stacked, builder_.add_sizes(sizes)},
-               .outputs = {no_tensor},
-               .attributes = {{"allowzero", int64_t{1}}},
-               .spelling = Spelling::verbatim})
-        .front();
+    return emitter_.emit("Reshape", {stacked, builder_.add_sizes(sizes)},
+                         {{"allowzero", int64_t{1}}}, Spelling::verbatim);
   }
 
   Control& control_;
-  Store& store_;
-  Emitter& emitter_;
-  Builder& builder_;
   const Loop& loop_;
+  Store& store_ = control_.store_;
+  Emitter& emitter_ = control_.emitter_;
+  Builder& builder_ = emitter_.builder();
   // As of the last time that the body ran:
   std::vector<JoinedType> stacked_;
   /// Whether it makes exactly `limit` rounds.

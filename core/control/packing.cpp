@@ -17,9 +17,7 @@ Expected marker() {
 
 Value filler(Store& store, const Expected& type) {
   Shape shape;
-  if (type.shape) {
-    for (const std::optional<Size>& size : *type.shape) shape.push_back(size.value_or(0));
-  }
+  if (type.shape) shape = mapped(*type.shape, [](auto size) { return size.value_or(0); });
   Emitter& emitter = store.emitter();
   const Value zero = to_tensor(emitter, Value::integer(0), real_dtype(type.dtype));
   return to_tensor(emitter,
@@ -35,15 +33,15 @@ void pack_leaf(Store& store, const Value& value, Values& packed) {
   }
 }
 
-Operand unpack_leaf(Store& store, const JoinedType& joined, const std::function<TensorId()>& next) {
-  Value value = with_type(store, next(), joined.type);
-  if (joined.type.kind < Value::Kind::tensor) return {to_scalar(store.emitter(), value)};
-  if (joined.type.kind == Value::Kind::complex_tensor) {
+Operand unpack_leaf(Store& store, const JoinedType& type, const std::function<TensorId()>& next) {
+  Value value = with_type(store, next(), type.leaf);
+  if (type.leaf.kind < Value::Kind::tensor) return {to_scalar(store.emitter(), value)};
+  if (type.leaf.kind == Value::Kind::complex_tensor) {
     const TensorId imag = next();
     store.emitter().builder().set_type(imag, store.emitter().builder().type(value.tensor()));
     value = Value::complex_tensor(value.tensor(), imag);
   }
-  return {.tensor = store.hold_entangled(value, joined.tensors)};
+  return {.tensor = store.hold_entangled(value, type.tensors)};
 }
 
 }  // namespace
@@ -51,7 +49,7 @@ Operand unpack_leaf(Store& store, const JoinedType& joined, const std::function<
 Expected list_type(const JoinedType& item) {
   if (item.kind == Kind::broken) throw Declined(item.problem);
   if (item.kind != Kind::leaf) throw Declined("the type of the list's items is unknown");
-  Expected type = item.type;
+  Expected type = item.leaf;
   if (type.kind == Value::Kind::tensor) {
     type.kind = Value::Kind::sequence;
   } else {
@@ -63,15 +61,8 @@ Expected list_type(const JoinedType& item) {
 
 Value with_type(Store& store, TensorId tensor, const Expected& type) {
   Builder& builder = store.emitter().builder();
-  const bool is_sequence = type.kind == Value::Kind::sequence;
-  Type stated{.dtype = real_dtype(type.dtype), .is_sequence = is_sequence};
-  if (type.shape || type.kind < Value::Kind::tensor) stated.shape.emplace();
-  for (size_t axis = 0; type.shape && axis < type.shape->size(); ++axis) {
-    const std::optional<Size>& size = (*type.shape)[axis];
-    stated.shape->push_back(size ? *size : builder.sizes().unknown());
-  }
-  builder.set_type(tensor, std::move(stated));
-  return Value::held_in(is_sequence ? Value::Kind::sequence : Value::Kind::tensor, tensor);
+  builder.set_type(tensor, tensor_type(type, builder.sizes()));
+  return value_in(builder.model(), tensor);
 }
 
 Value pack_list(Store& store, const Contents& list, const JoinedType& item) {
@@ -84,24 +75,24 @@ Value pack_list(Store& store, const Contents& list, const JoinedType& item) {
   return list.items.empty() ? sequence : with_type(store, sequence.tensor(), type);
 }
 
-void pack(Store& store, const Operand& operand, const JoinedType& joined, Values& packed) {
-  if (joined.identity) return;
+void pack(Store& store, const Operand& operand, const JoinedType& type, Values& packed) {
+  if (type.identity) return;
   const bool is_missing = is(operand, Object::Kind::uninitialized);
-  switch (joined.kind) {
+  switch (type.kind) {
     case Kind::opaque:
       packed.push_back(store.failures().follow(values_within(operand), {marker()})[0]);
       break;
     case Kind::leaf:
-      pack_leaf(store, is_missing ? filler(store, joined.type) : store.read(operand), packed);
+      pack_leaf(store, is_missing ? filler(store, type.leaf) : store.read(operand), packed);
       break;
     case Kind::container:
-      for (size_t i = 0; i < joined.items.size(); ++i) {
-        pack(store, is_missing ? operand : operand.object->contents.items[i], joined.items[i],
+      for (size_t i = 0; i < type.items.size(); ++i) {
+        pack(store, is_missing ? operand : operand.object->contents.items[i], type.items[i],
              packed);
       }
       break;
     case Kind::dynamic_list:
-      packed.push_back(pack_list(store, operand.object->contents, joined.items[0]));
+      packed.push_back(pack_list(store, operand.object->contents, type.items[0]));
       break;
     case Kind::optional: {
       const bool has_value = !is_missing && !is_identical(operand, {});
@@ -111,7 +102,7 @@ void pack(Store& store, const Operand& operand, const JoinedType& joined, Values
               : Operands{{Value::boolean(has_value)},
                          has_value ? operand : store.make_object(Object::Kind::uninitialized)};
       pack_leaf(store, parts[0].value, packed);
-      pack(store, parts[1], joined.items[0], packed);
+      pack(store, parts[1], type.items[0], packed);
       break;
     }
     default:
@@ -119,36 +110,35 @@ void pack(Store& store, const Operand& operand, const JoinedType& joined, Values
   }
 }
 
-Operand unpack(Store& store, const JoinedType& joined, const std::function<TensorId()>& next) {
-  if (joined.identity) return *joined.identity;
-  Contents contents{.keys = joined.keys};
-  switch (joined.kind) {
+Operand unpack(Store& store, const JoinedType& type, const std::function<TensorId()>& next) {
+  if (type.identity) return *type.identity;
+  Contents contents{.keys = type.keys};
+  switch (type.kind) {
     case Kind::opaque:
       return store.hold(
           store.failures().follow({with_type(store, next(), marker())}, {Expected{}})[0]);
     case Kind::broken:
-      return store.make_broken(joined.problem);
+      return store.make_broken(type.problem);
     case Kind::leaf:
-      return unpack_leaf(store, joined, next);
+      return unpack_leaf(store, type, next);
     case Kind::container:
-      for (const JoinedType& item : joined.items)
-        contents.items.push_back(unpack(store, item, next));
+      for (const JoinedType& item : type.items) contents.items.push_back(unpack(store, item, next));
       break;
     case Kind::dynamic_list:
-      contents.dynamic = store.hold_entangled(with_type(store, next(), list_type(joined.items[0])),
-                                              joined.items[0].tensors);
+      contents.dynamic = store.hold_entangled(with_type(store, next(), list_type(type.items[0])),
+                                              type.items[0].tensors);
       break;
     case Kind::optional: {
-      const JoinedType flag{.type = {.kind = Value::Kind::boolean, .dtype = DType::boolean}};
+      const JoinedType flag{.leaf = {.kind = Value::Kind::boolean, .dtype = DType::boolean}};
       contents.items.push_back(unpack_leaf(store, flag, next));
-      contents.items.push_back(unpack(store, joined.items[0], next));
+      contents.items.push_back(unpack(store, type.items[0], next));
       return store.make_object(Object::Kind::optional, std::move(contents));
     }
     default:
       return store.make_object(Object::Kind::uninitialized);
   }
-  Operand operand = store.make_object(joined.container, std::move(contents));
-  for (const ObjectPointer& twin : joined.objects) {
+  Operand operand = store.make_object(type.container, std::move(contents));
+  for (const ObjectPointer& twin : type.objects) {
     twin->twins.emplace_back(operand.object);
     operand.object->twins.emplace_back(twin);
   }

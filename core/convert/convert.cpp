@@ -4,12 +4,11 @@
 
 #include <future>
 
-#include "core/convert/merged_inputs.hpp"
 #include "core/finish/finish.hpp"
 #include "core/finish/workarounds.hpp"
 #include "core/optimize/passes.hpp"
 #include "core/read/archive.hpp"
-#include "core/registry/recorded_calls.hpp"
+#include "core/registry/registry.hpp"
 #include "core/replay/replay.hpp"
 
 namespace opweave::core {
@@ -65,6 +64,37 @@ void suggest_remedies(const torch::Program& program, const Options& options, Reg
             std::pair("", std::vector{Remedy{Remedy::Code::opset, opset}});
     }
     std::erase_if(open, is_cured);
+  }
+}
+
+// Given one tensor as the example for two inputs, PyTorch makes every op read the last of them. So
+// this warns of each input that the program never reads, while it reads a later one of its type.
+void warn_of_merged_inputs(const torch::Program& program, Report& report) {
+  std::vector<bool> is_read(program.variables.size());
+  torch::mark_used(program.graph, is_read);
+
+  std::map<std::pair<DType, Shape>, std::vector<std::string>> unread;
+  for (size_t i = 0; i < program.inputs.size(); ++i) {
+    const torch::Input& input = program.inputs[i];
+    const auto* id = std::get_if<torch::VariableId>(&program.graph.inputs[i].value);
+    if (input.role != torch::Input::Role::user || id == nullptr) continue;
+    const Type& type = program[*id].type;
+    if (!type.shape) continue;
+    std::vector<std::string>& alike = unread[{type.dtype, *type.shape}];
+    if (!is_read[static_cast<size_t>(*id)]) {
+      alike.push_back(input.name);
+      continue;
+    }
+    for (const std::string& name : alike) {
+      report.diagnostics.push_back(
+          {.severity = Diagnostic::Severity::warning,
+           .code = "unread-input",
+           .message = fmt::format("the program never reads its input '{}'", name),
+           .help = fmt::format("if one tensor was the example for both '{}' and '{}', PyTorch has "
+                               "merged them: export again with a clone for each",
+                               name, input.name)});
+    }
+    alike.clear();
   }
 }
 
@@ -168,10 +198,7 @@ ConvertedArchive convert_archive(const std::filesystem::path& path, const std::s
 }
 
 std::vector<std::string> module_class_patterns(const Options& options) {
-  const Registry registry(options);
-  std::vector<std::string> patterns;
-  for (const Row* row : registry.modules()) patterns.push_back(row->module_class);
-  return patterns;
+  return mapped(Registry(options).modules(), &Row::module_class);
 }
 
 }  // namespace opweave::core

@@ -5,7 +5,7 @@
 #include <array>
 #include <map>
 
-#include "core/diagnostics/report_files.hpp"
+#include "core/diagnostics/report.hpp"
 
 namespace opweave::core {
 namespace {

@@ -37,13 +37,10 @@ struct Journal {
   }
   /// About the step at hand. It is undone with the translation that gave it.
   Diagnostic& warn(std::string code, std::string message, std::string help = {}) const {
-    return report.diagnostics.emplace_back(
-        Diagnostic{Diagnostic::Severity::warning,
-                   std::move(code),
-                   std::move(message),
-                   step != no_step ? std::optional(step) : std::nullopt,
-                   {},
-                   std::move(help)});
+    Diagnostic warning{Diagnostic::Severity::warning, std::move(code), std::move(message)};
+    if (step != no_step) warning.step = step;
+    warning.help = std::move(help);
+    return report.diagnostics.emplace_back(std::move(warning));
   }
 };
 

@@ -119,4 +119,12 @@ struct Report {
 const char* severity_name(Diagnostic::Severity severity);
 const char* outcome_name(Step::Outcome outcome);
 
+/// `extension` is ".sarif", ".json" or ".html", in any letter case. Throws Error for any other.
+/// `model_file` stands for the source code where a program has no record of it.
+std::string format_report(const Report& report, std::string extension,
+                          const std::string& model_file = "model");
+
+/// One page that needs no other file, with the model's modules as a tree.
+std::string format_html(const Report& report);
+
 }  // namespace opweave::core

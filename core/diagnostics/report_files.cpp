@@ -1,5 +1,4 @@
-#include "core/diagnostics/report_files.hpp"
-
+// A report as a file for people or for tools.
 #include <fmt/format.h>
 
 #include <boost/algorithm/string/case_conv.hpp>
@@ -9,6 +8,7 @@
 #include <set>
 
 #include "core/diagnostics/error.hpp"
+#include "core/diagnostics/report.hpp"
 
 namespace opweave::core {
 namespace {

@@ -52,11 +52,9 @@ TensorId from_numbers(Emitter& emitter, const Values& numbers, bool is_vector, D
   }
   if (std::ranges::all_of(numbers, &Value::is_constant_number))
     return constant_of(emitter, numbers, is_vector, dtype);
-  if (std::ranges::count(numbers, Kind::integer, &Value::kind) == std::ssize(numbers)) {
-    Shape sizes;
-    for (const Value& number : numbers) sizes.push_back(number.size());
-    return cast(emitter, emitter.builder().add_sizes(sizes, is_vector), dtype);
-  }
+  if (std::ranges::count(numbers, Kind::integer, &Value::kind) == std::ssize(numbers))
+    return cast(emitter, emitter.builder().add_sizes(mapped(numbers, &Value::size), is_vector),
+                dtype);
   if (!is_vector) {
     const TensorId held = numbers[0].tensor();
     return cast(emitter, held != no_tensor ? held : from_condition(emitter, numbers[0].size()),
@@ -78,6 +76,18 @@ Value to_complex(Emitter& emitter, const Value& value, DType part) {
   const TensorId fill = constant_of(emitter, {Value::floating(imag)}, false, part);
   if (value.is_number()) return Value::complex_tensor(real, fill);
   return Value::complex_tensor(real, emitter.emit("Expand", {fill, emitter.emit("Shape", {real})}));
+}
+
+// From here on, If can give an optional.
+constexpr int first_opset_with_optionals = 16;
+
+TensorId append_optional(Emitter& emitter, Type type, Node node) {
+  if (emitter.model().opset < first_opset_with_optionals)
+    throw Declined("an output that may be None, or whose rank depends on the run, needs opset 16");
+  type.is_optional = true;
+  node.op = "Optional";
+  node.spelling = Spelling::exact;
+  return emitter.append(std::move(node), {type}).front();
 }
 
 }  // namespace
@@ -105,16 +115,9 @@ Value contents_of(const Builder& builder, const Value& tensor) {
   const TensorData* data = builder.constant(tensor.tensor());
   if (data == nullptr || data->dtype == DType::string || data->element_count() > most_read_elements)
     return {};
-  Values numbers;
-  if (is_floating(data->dtype)) {
-    for (const double element : data->to_doubles()) numbers.push_back(Value::floating(element));
-  } else {
-    for (const int64_t element : data->to_ints()) {
-      numbers.push_back(data->dtype == DType::boolean ? Value::boolean(element != 0)
-                                                      : Value::integer(element));
-    }
-  }
-  return numbers;
+  if (is_floating(data->dtype)) return mapped(data->to_doubles(), Value::floating);
+  return data->dtype == DType::boolean ? mapped(data->to_ints(), Value::boolean)
+                                       : mapped(data->to_ints(), Value::integer);
 }
 
 Value to_scalar(Emitter& emitter, const Value& tensor) {
@@ -176,6 +179,23 @@ Value unpack_complex(Emitter& emitter, TensorId pairs) {
   };
   const TensorId real = part(0);
   return Value::complex_tensor(real, part(1));
+}
+
+TensorId to_optional(Emitter& emitter, TensorId tensor) {
+  return append_optional(emitter, emitter.builder().type(tensor), {.inputs = {tensor}});
+}
+
+TensorId to_optional(Emitter& emitter, const Value& value, const Value& is_present) {
+  Builder& builder = emitter.builder();
+  const TensorId tensor = to_boundary(emitter, value);
+  const Type type = builder.type(tensor);
+  builder.begin_subgraph();
+  auto present = std::make_shared<Graph>(builder.end_graph({to_optional(emitter, tensor)}));
+  builder.begin_subgraph();
+  auto absent = std::make_shared<Graph>(
+      builder.end_graph({append_optional(emitter, type, {.attributes = {{"type", type}}})}));
+  return emitter.emit("If", {to_boundary(emitter, is_present)},
+                      {{"else_branch", absent}, {"then_branch", present}});
 }
 
 }  // namespace opweave::core

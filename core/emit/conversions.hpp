@@ -1,4 +1,4 @@
-// Between numbers, lists, tensors and complex tensors. All of these may throw Declined.
+// Between numbers, lists, tensors, complex tensors and optionals. All of these may throw Declined.
 #pragma once
 
 #include "core/emit/emitter.hpp"
@@ -19,5 +19,10 @@ Value contents_of(const Builder& builder, const Value& tensor);
 TensorId to_boundary(Emitter& emitter, const Value& value);
 /// The complex tensor whose parts lie along the last axis of a real one.
 Value unpack_complex(Emitter& emitter, TensorId pairs);
+
+/// An output of ONNX's optional type that always holds the tensor.
+TensorId to_optional(Emitter& emitter, TensorId tensor);
+/// An optional that holds the value where the bool `is_present` is true.
+TensorId to_optional(Emitter& emitter, const Value& value, const Value& is_present);
 
 }  // namespace opweave::core

@@ -7,6 +7,13 @@
 
 namespace opweave::core {
 
+bool Emitter::is_rewriting(const Node& node) const {
+  return std::ranges::any_of(running_, [&](const RunningRow& each) {
+    const std::string_view op = each.call->signature->name;
+    return op.starts_with("onnx::") && op.substr(6) == node.op;
+  });
+}
+
 void Emitter::roll_back(const Mark& mark) {
   builder_.roll_back(mark.builder);
   journal_.report.diagnostics.resize(mark.warnings);
@@ -14,8 +21,7 @@ void Emitter::roll_back(const Mark& mark) {
 
 Tensors Emitter::append(Node node, const Types& types) {
   for (TensorId& input : node.inputs) input = realize(input);
-  node.outputs.clear();
-  for (const Type& type : types) node.outputs.push_back(builder_.add_tensor(type));
+  node.outputs = mapped(types, [&](const Type& type) { return builder_.add_tensor(type); });
   node.step = journal_.step;
   Tensors outputs = node.outputs;
   builder_.append(std::move(node));
@@ -67,7 +73,7 @@ Tensors Emitter::emit(Node node, const Types& types) {
     const bool has_changed = simpler.op != node.op || simpler.inputs != node.inputs ||
                              simpler.attributes.size() != node.attributes.size();
     // A rewrite must not be simplified back into the node that it replaces.
-    if (has_changed && !is_rewriting(running_, simpler)) {
+    if (has_changed && !is_rewriting(simpler)) {
       const Mark start = mark();
       Tensors outputs;
       if (!catch_decline([&] { outputs = emit_simplified(std::move(simpler), types); }))
@@ -92,12 +98,11 @@ Tensors Emitter::emit(Node node) {
   return emit(std::move(node), types);
 }
 
-TensorId Emitter::emit(const char* op, Tensors inputs, std::vector<Attribute> attributes) {
-  return emit({.op = op,
-               .inputs = std::move(inputs),
-               .outputs = {no_tensor},
-               .attributes = std::move(attributes)})
-      .front();
+TensorId Emitter::emit(const char* op, Tensors inputs, std::vector<Attribute> attributes,
+                       Spelling spelling) {
+  Node node{"", op, std::move(inputs), {no_tensor}, std::move(attributes)};
+  node.spelling = spelling;
+  return emit(std::move(node)).front();
 }
 
 Graph Emitter::end_graph(const Values& outputs) {
@@ -111,11 +116,7 @@ Graph Emitter::end_graph(const Values& outputs) {
       id = wait_for(*this, id, std::exchange(checks, {}));
     const auto is_own = [&] { return builder_.is_computed_here(id) && taken.insert(id).second; };
     if (!is_own()) {
-      id = emit({.op = "Identity",
-                 .inputs = {id},
-                 .outputs = {no_tensor},
-                 .spelling = Spelling::verbatim})
-               .front();
+      id = emit("Identity", {id}, {}, Spelling::verbatim);
       if (!is_own())
         throw Declined("an output needs an Identity node, which the target does not allow");
     }

@@ -1,14 +1,22 @@
 // Puts ONNX nodes into the graph: typed, simplified, folded and shared.
 #pragma once
 
+#include <algorithm>
+
 #include "core/build/builder.hpp"
 #include "core/diagnostics/journal.hpp"
-#include "core/emit/running_rows.hpp"
+#include "core/registry/manifest.hpp"
 
 namespace opweave::core {
 
 using Tensors = std::vector<TensorId>;
 using Types = std::vector<Type>;
+
+struct RunningRow {
+  const Row* row;
+  const Call* call;
+};
+using RunningRows = std::vector<RunningRow>;
 
 /// Has the last word on each node of ONNX's own. Throws Declined if the model cannot hold it.
 class NodeGate {
@@ -31,15 +39,19 @@ class Emitter {
     size_t warnings;
   };
 
-  Emitter(Builder& builder, Journal& journal, RunningRows& running, NodeGate& gate,
-          Settings settings)
-      : builder_(builder), journal_(journal), running_(running), gate_(gate), settings_(settings) {}
+  Emitter(Builder& builder, Journal& journal, NodeGate& gate, Settings settings)
+      : builder_(builder), journal_(journal), gate_(gate), settings_(settings) {}
 
   Builder& builder() const { return builder_; }
   Model& model() const { return builder_.model(); }
   Journal& journal() const { return journal_; }
   const Settings& settings() const { return settings_; }
   std::string describe(const Value& value) const { return format(value, model()); }
+
+  /// The rows that are being run, outermost first, which must not come back to themselves.
+  RunningRows& running() { return running_; }
+  /// Whether one of them is for this node's op.
+  bool is_rewriting(const Node& node) const;
 
   Mark mark() const { return {builder_.mark(), journal_.report.diagnostics.size()}; }
   void roll_back(const Mark& mark);
@@ -49,7 +61,8 @@ class Emitter {
   /// The same where the types of the outputs are known.
   Tensors emit(Node node, const Types& types);
   /// A standard node of one output.
-  TensorId emit(const char* op, Tensors inputs, std::vector<Attribute> attributes = {});
+  TensorId emit(const char* op, Tensors inputs, std::vector<Attribute> attributes = {},
+                Spelling spelling = Spelling::draft);
   /// Adds the node as it is.
   Tensors append(Node node, const Types& types);
   /// A tensor that nodes can use: for a pending one, nodes that compute it are emitted.
@@ -64,9 +77,9 @@ class Emitter {
 
   Builder& builder_;
   Journal& journal_;
-  RunningRows& running_;
   NodeGate& gate_;
   Settings settings_;
+  RunningRows running_;
   /// How many calls of `realize` are under way.
   int realizing_ = 0;
 };

@@ -12,19 +12,11 @@ namespace {
 
 using Kind = Value::Kind;
 
-Type type_of(const Expected& expected, Sizes& sizes) {
-  Type type{.dtype = expected.dtype, .is_sequence = expected.kind == Kind::sequence};
-  if (expected.kind != Kind::none && expected.kind < Kind::tensor) type.shape.emplace();
-  if (!expected.shape) return type;
-  type.shape.emplace();
-  for (const std::optional<Size>& size : *expected.shape)
-    type.shape->push_back(size ? *size : sizes.unknown());
-  return type;
-}
-
 [[noreturn]] void mismatch(Emitter& emitter, const Value& result, const Expected& expected) {
   Sizes& sizes = emitter.builder().sizes();
-  std::string wanted = format(type_of(expected, sizes), sizes);
+  Type type = tensor_type(expected, sizes);
+  type.dtype = expected.dtype;
+  std::string wanted = format(type, sizes);
   if (expected.kind < Kind::tensor)
     wanted = expected.size ? sizes.format(*expected.size)
                            : "a number of type " + std::string(dtype_name(expected.dtype));
@@ -83,7 +75,7 @@ std::optional<Type> reconcile(Sizes& sizes, Type type, const Expected& expected)
   if (type.dtype != dtype && dtype != DType::unknown && !expected.is_dtype_a_default)
     return std::nullopt;
   if (!expected.shape) return type;
-  if (!type.shape) type.shape = type_of(expected, sizes).shape;
+  if (!type.shape) type.shape = tensor_type(expected, sizes).shape;
   if (type.shape->size() != expected.shape->size()) return std::nullopt;
   for (size_t axis = 0; axis < type.shape->size(); ++axis) {
     const std::optional<Size>& wanted = (*expected.shape)[axis];
@@ -98,8 +90,7 @@ std::optional<Type> reconcile(Sizes& sizes, Type type, const Expected& expected)
 
 // A node of another domain says nothing of its output, which is as it would cross a boundary.
 Value adopt(Emitter& emitter, TensorId tensor, const Expected& expected) {
-  Type type = type_of(expected, emitter.builder().sizes());
-  type.dtype = real_dtype(type.dtype);
+  Type type = tensor_type(expected, emitter.builder().sizes());
   if (expected.kind == Kind::complex_tensor && type.shape) type.shape->emplace_back(2);
   emitter.builder().set_type(tensor, std::move(type));
   if (expected.kind == Kind::complex_tensor) return unpack_complex(emitter, tensor);
@@ -139,14 +130,17 @@ Value refine_one(Emitter& emitter, Value result, const Expected& expected) {
   return result;
 }
 
-Value refine_from(Emitter& emitter, const Value& result, const Expected*& next) {
-  if (!result.is_list()) return refine_one(emitter, result, *next++);
-  Values items;
-  for (const Value& item : result.items()) items.push_back(refine_from(emitter, item, next));
-  return items;
-}
-
 }  // namespace
+
+Type tensor_type(const Expected& expected, Sizes& sizes) {
+  Type type{.dtype = real_dtype(expected.dtype), .is_sequence = expected.kind == Kind::sequence};
+  if (expected.kind != Kind::none && expected.kind < Kind::tensor) type.shape.emplace();
+  if (!expected.shape) return type;
+  type.shape.emplace();
+  for (const std::optional<Size>& size : *expected.shape)
+    type.shape->push_back(size ? *size : sizes.unknown());
+  return type;
+}
 
 Expected expected_of(const Type& type) {
   Expected expected{.kind = type.is_sequence ? Kind::sequence : Kind::tensor, .dtype = type.dtype};
@@ -167,14 +161,13 @@ Value refine(Emitter& emitter, const Value& result, const std::vector<Expected>&
   if (const size_t count = result.flattened().size(); count != expected.size()) {
     throw Declined(fmt::format("it gives {} results, but must give {}", count, expected.size()));
   }
-  const Expected* next = expected.data();
-  return refine_from(emitter, result, next);
+  auto next = expected.begin();
+  return map_leaves(result, [&](const Value& leaf) { return refine_one(emitter, leaf, *next++); });
 }
 
 Value make_placeholder(Emitter& emitter, const Expected& expected, std::vector<TensorId>& tensors) {
   Builder& builder = emitter.builder();
-  Type type = type_of(expected, builder.sizes());
-  type.dtype = real_dtype(type.dtype);
+  const Type type = tensor_type(expected, builder.sizes());
   const TensorId tensor = tensors.emplace_back(builder.add_tensor(type));
   if (expected.kind == Kind::complex_tensor)
     return Value::complex_tensor(tensor, tensors.emplace_back(builder.add_tensor(type)));

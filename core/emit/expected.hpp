@@ -20,6 +20,8 @@ struct Expected {
   bool is_recorded = false;
 };
 
+/// Of the tensor that holds it, or each of its parts, with a new symbol for each unknown size.
+Type tensor_type(const Expected& expected, Sizes& sizes);
 Expected expected_of(const Type& type);
 Expected expected_like(const Value& value, const Model& model);
 

@@ -48,10 +48,6 @@ Values Failures::stand_in(Diagnostic diagnostic, const Values& arguments,
   return append(std::ssize(possible_) - 1, arguments, expected);
 }
 
-Values Failures::follow(const Values& arguments, const std::vector<Expected>& expected) {
-  return append(-1, arguments, expected);
-}
-
 bool Failures::is_opaque(const Value& value) const {
   return !opaque_.empty() && std::ranges::any_of(value.flattened(), [&](const Value& leaf) {
     return opaque_.contains(leaf.tensor());

@@ -14,7 +14,9 @@ class Failures {
   Values stand_in(Diagnostic diagnostic, const Values& arguments,
                   const std::vector<Expected>& expected);
   /// The same with no diagnostic, for an op that fails only because one before it did.
-  Values follow(const Values& arguments, const std::vector<Expected>& expected);
+  Values follow(const Values& arguments, const std::vector<Expected>& expected) {
+    return append(-1, arguments, expected);
+  }
   /// A failure that counts whether or not an output depends on it.
   void insist(Diagnostic diagnostic) {
     diagnostic.step = emitter_.journal().step;

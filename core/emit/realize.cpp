@@ -87,41 +87,23 @@ class SizeComputer {
 
   TensorId read(Builder::Source source) {
     if (!source.axis) return emitter_.emit("Unsqueeze", {source.tensor, builder_.add_sizes({0})});
-    Node node{.op = "Shape",
-              .inputs = {source.tensor},
-              .outputs = {no_tensor},
-              .attributes = {{"start", *source.axis}, {"end", *source.axis + 1}},
-              .spelling = Spelling::verbatim};
-    return emitter_.emit(std::move(node)).front();
+    return emitter_.emit("Shape", {source.tensor},
+                         {{"start", *source.axis}, {"end", *source.axis + 1}}, Spelling::verbatim);
   }
 
   TensorId compute_atom(uint32_t id) {
     const Sizes::Atom atom = sizes_.atom(id);
     if (atom.operation == Sizes::Operation::symbol) return solve_for(id);
-    const TensorId left = piece(atom.left);
+    TensorId left = piece(atom.left);
     const TensorId right = piece(atom.right);
-    switch (atom.operation) {
-      case Sizes::Operation::min:
-        return emitter_.emit("Min", {left, right});
-      case Sizes::Operation::max:
-        return emitter_.emit("Max", {left, right});
-      case Sizes::Operation::modulo:
-        return emitter_.emit("Mod", {left, right});
-      case Sizes::Operation::multiply:
-        return emitter_.emit("Mul", {left, right});
-      case Sizes::Operation::less:
-      case Sizes::Operation::equal: {
-        const char* op = atom.operation == Sizes::Operation::less ? "Less" : "Equal";
-        return to_tensor(emitter_, emitter_.emit(op, {left, right}), DType::int64).tensor();
-      }
-      default:
-        // Div truncates, so what may be negative first loses its remainder.
-        const bool is_natural =
-            sizes_.range(atom.left).lowest >= 0 && sizes_.range(atom.right).lowest >= 0;
-        const TensorId multiple =
-            is_natural ? left : emitter_.emit("Sub", {left, emitter_.emit("Mod", {left, right})});
-        return emitter_.emit("Div", {multiple, right});
-    }
+    // Div truncates, so what may be negative first loses its remainder.
+    if (atom.operation == Sizes::Operation::floor_divide &&
+        (sizes_.range(atom.left).lowest < 0 || sizes_.range(atom.right).lowest < 0))
+      left = emitter_.emit("Sub", {left, emitter_.emit("Mod", {left, right})});
+    // In the order of Sizes::Operation.
+    constexpr const char* ops[] = {"", "Div", "Mod", "Min", "Max", "Mul", "Less", "Equal"};
+    const TensorId result = emitter_.emit(ops[static_cast<size_t>(atom.operation)], {left, right});
+    return to_tensor(emitter_, result, DType::int64).tensor();
   }
 
   TensorId solve_for(uint32_t symbol) {

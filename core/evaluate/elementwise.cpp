@@ -125,11 +125,6 @@ Binary<double> float_binary(const Operands& operands) {
 }
 
 template <class T>
-void combine(std::vector<T>& values, const TensorData& other, Binary<T> function) {
-  std::ranges::transform(values, values_of<T>(other), values.begin(), function);
-}
-
-template <class T>
 Result compute(const Operands& operands, Unary<T> unary, Binary<T> binary) {
   // Before opset 11, the bounds are attributes.
   const bool is_clip = operands.node.op == "Clip" && operands.node.attributes.empty();
@@ -138,7 +133,8 @@ Result compute(const Operands& operands, Unary<T> unary, Binary<T> binary) {
   if (unary != nullptr) std::ranges::transform(values, values.begin(), unary);
   for (size_t i = 1; i < operands.inputs.size(); ++i) {
     if (is_clip) binary = i == 1 ? greater_of<T> : lesser_of<T>;
-    if (binary != nullptr && operands.has(i)) combine(values, operands.spread(i), binary);
+    if (binary != nullptr && operands.has(i))
+      std::ranges::transform(values, values_of<T>(operands.spread(i)), values.begin(), binary);
   }
   return operands.result(values);
 }

@@ -12,4 +12,11 @@ std::shared_ptr<const TensorData> evaluate(const Node& node,
                                            std::span<const TensorData* const> inputs, DType dtype,
                                            const std::vector<int64_t>& shape);
 
+/// The output of a Transpose, Slice, Expand, Gather of one element, or reshaping op, as a view that
+/// has read nothing of the first input. Any opset's spelling will do; `shape` is the output's.
+/// Gives nothing for other nodes, and where no strides express the result.
+std::optional<TensorData> evaluate_as_view(const Node& node,
+                                           std::span<const TensorData* const> inputs,
+                                           const std::vector<int64_t>& shape);
+
 }  // namespace opweave::core

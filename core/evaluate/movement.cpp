@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "core/evaluate/operands.hpp"
-#include "core/tensor/views.hpp"
+#include "core/tensor/lazy.hpp"
 
 namespace opweave::core::evaluation {
 namespace {
@@ -18,6 +18,18 @@ size_t flatten(const Ints& shape, std::span<const int64_t> index) {
     flat = (flat * size) + wrap(index[axis], size);
   }
   return flat;
+}
+
+/// Calls `visit` with each index of `shape`, in row-major order.
+void for_each_index(const Ints& shape, const std::function<void(const Ints&)>& visit) {
+  if (std::ranges::find(shape, 0) != shape.end()) return;
+  Ints index(shape.size());
+  for (;;) {
+    visit(index);
+    size_t axis = shape.size();
+    while (axis > 0 && ++index[axis - 1] == shape[axis - 1]) index[--axis] = 0;
+    if (axis == 0) return;
+  }
 }
 
 /// The elements of a tensor, in memory and in row-major order.

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "core/diagnostics/error.hpp"
-#include "core/tensor/views.hpp"
+#include "core/tensor/lazy.hpp"
 
 namespace opweave::core::evaluation {
 
@@ -61,17 +61,6 @@ TensorData spread(const TensorData& data, const Ints& shape) {
     throw Declined("the shapes do not broadcast");
   }
   return broadcast(data, shape);
-}
-
-void for_each_index(const Ints& shape, const std::function<void(const Ints&)>& visit) {
-  if (std::ranges::find(shape, 0) != shape.end()) return;
-  Ints index(shape.size());
-  for (;;) {
-    visit(index);
-    size_t axis = shape.size();
-    while (axis > 0 && ++index[axis - 1] == shape[axis - 1]) index[--axis] = 0;
-    if (axis == 0) return;
-  }
 }
 
 }  // namespace opweave::core::evaluation

@@ -42,9 +42,6 @@ size_t wrap(int64_t index, size_t size);
 /// `data`, repeated to `shape`. Throws Declined if it does not broadcast.
 TensorData spread(const TensorData& data, const Ints& shape);
 
-/// Calls `visit` with each index of `shape`, in row-major order.
-void for_each_index(const Ints& shape, const std::function<void(const Ints&)>& visit);
-
 /// Each gives null for an op that is not of its family.
 Result compute_elementwise(const Operands& operands);
 Result compute_movement(const Operands& operands);

@@ -4,7 +4,7 @@
 
 #include "core/evaluate/arithmetic.hpp"
 #include "core/evaluate/operands.hpp"
-#include "core/tensor/views.hpp"
+#include "core/tensor/lazy.hpp"
 
 namespace opweave::core::evaluation {
 namespace {

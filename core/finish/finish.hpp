@@ -2,9 +2,20 @@
 #pragma once
 
 #include "core/diagnostics/journal.hpp"
+#include "core/graph/model.hpp"
 #include "core/registry/manifest.hpp"
 
 namespace opweave::core {
+
+/// A tensor that the model writes, as an input of the graph and as an output.
+struct Update {
+  TensorId before, after;
+};
+
+/// For each update, whether it is state: its old value reaches one of the first `output_count`
+/// outputs, perhaps through other state, and its new value depends on the data of some input.
+std::vector<bool> find_state(const Model& model, size_t output_count,
+                             const std::vector<Update>& updates);
 
 /// Gives every tensor in use, and every node, a name of its own. Those that have one keep it if
 /// they can.

@@ -7,18 +7,14 @@
 namespace opweave::core {
 namespace {
 
-class Names {
- public:
-  std::string claim(const std::string& wanted) {
-    std::string name = wanted;
-    while (!repeats_.emplace(name, 0).second)
-      name = wanted + "." + std::to_string(++repeats_[wanted]);
-    return name;
-  }
+/// For each name that is taken, how often it was wanted again.
+using Names = std::unordered_map<std::string, size_t>;
 
- private:
-  std::unordered_map<std::string, size_t> repeats_;
-};
+std::string claim(Names& taken, const std::string& wanted) {
+  std::string name = wanted;
+  while (!taken.emplace(name, 0).second) name = wanted + "." + std::to_string(++taken[wanted]);
+  return name;
+}
 
 int ir_version_of(DType dtype) {
   if (dtype >= DType::uint2) return 13;
@@ -36,13 +32,11 @@ void assign_names(Model& model, const Report& report) {
   const auto name = [&](TensorId id, const std::string& otherwise) {
     if (is_named[static_cast<size_t>(id)]) return;
     is_named[static_cast<size_t>(id)] = true;
-    model[id].name = names.claim(model[id].name.empty() ? otherwise : model[id].name);
+    model[id].name = claim(names, model[id].name.empty() ? otherwise : model[id].name);
   };
   const auto op_name = [&](const Node* node) {
-    return node != nullptr && node->step < report.steps.size() &&
-                   !report.steps[node->step].name.empty()
-               ? report.steps[node->step].name
-               : "value";
+    const Step* step = report.find_step(node != nullptr ? node->step : no_step);
+    return step != nullptr && !step->name.empty() ? step->name : "value";
   };
   for (const TensorId id : model.graph.inputs) name(id, "input");
   for (const TensorId id : model.graph.outputs) name(id, "output");
@@ -65,7 +59,7 @@ void assign_names(Model& model, const Report& report) {
   Names node_names;
   for_each_graph(model.graph, [&](Graph& graph) {
     for (Node& node : graph.nodes)
-      node.name = node_names.claim(node.name.empty() ? op_name(&node) + "/" + node.op : node.name);
+      node.name = claim(node_names, node.name.empty() ? op_name(&node) + "/" + node.op : node.name);
   });
 }
 

@@ -1,7 +1,8 @@
-#include "core/finish/state.hpp"
-
+// Tells a model's state from the caches and the statistics that it also writes.
 #include <algorithm>
 #include <set>
+
+#include "core/finish/finish.hpp"
 
 namespace opweave::core {
 namespace {
@@ -55,11 +56,9 @@ std::vector<bool> find_state(const Model& model, size_t output_count,
     if (id != no_tensor && reached.insert(id).second)
       std::ranges::copy(sources[id], std::back_inserter(pending));
   }
-  std::vector<bool> is_state;
-  is_state.reserve(updates.size());
-  for (const Update& update : updates)
-    is_state.push_back(reached.contains(update.before) && varying.contains(update.after));
-  return is_state;
+  return mapped(updates, [&](const Update& update) {
+    return reached.contains(update.before) && varying.contains(update.after);
+  });
 }
 
 }  // namespace opweave::core

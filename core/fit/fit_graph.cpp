@@ -8,22 +8,18 @@ namespace {
 
 class GraphFitter {
  public:
-  explicit GraphFitter(Emitter& emitter)
-      : emitter_(emitter),
-        builder_(emitter.builder()),
-        model_(emitter.model()),
-        fitted_(model_.tensors.size(), no_tensor) {}
+  explicit GraphFitter(Emitter& emitter) : emitter_(emitter) {}
 
   /// Into the innermost graph of the builder, which it ends.
   Graph fit(Graph draft) {
     for (const TensorId id : draft.inputs) {
       const TensorId input = builder_.add_input(model_[id].type);
-      model_[input] = std::exchange(model_[id], {.held_sizes = model_[id].held_sizes});
+      model_[input] =
+          std::exchange(model_[id], {.type = model_[id].type, .held_sizes = model_[id].held_sizes});
       replace(id, input);
     }
     for (Node& node : draft.nodes) fit(std::move(node));
-    Values outputs;
-    for (const TensorId id : draft.outputs) outputs.emplace_back(find(id));
+    const Values outputs = mapped(draft.outputs, [&](TensorId id) { return Value(find(id)); });
     Graph graph = emitter_.end_graph(outputs);
     for (size_t i = 0; i < outputs.size(); ++i) {
       model_[graph.outputs[i]].type = model_[draft.outputs[i]].type;
@@ -57,25 +53,27 @@ class GraphFitter {
   }
 
   void fit(Node node) {
-    for_each_subgraph(node, [&](Graph& inner) {
+    for (Attribute& attribute : node.attributes) {
+      auto* inner = std::get_if<std::shared_ptr<Graph>>(&attribute.value);
+      if (inner == nullptr) continue;
+      // A copy, as a plugin may give one subgraph to several nodes.
       builder_.begin_subgraph();
-      inner = fit(std::move(inner));
-    });
+      *inner = std::make_shared<Graph>(fit(**inner));
+    }
     emitter_.journal().step = node.step;
     for (TensorId& id : node.inputs) id = as_input(id, node);
     if (node.computes_size && node.spelling == Spelling::draft) node.spelling = Spelling::verbatim;
-    Types types;
-    for (const TensorId id : node.outputs) types.push_back(model_[id].type);
+    const Types types = mapped(node.outputs, [&](TensorId id) { return model_[id].type; });
     const Tensors drafted = node.outputs;
     const Tensors outputs = emitter_.emit(std::move(node), types);
     for (size_t i = 0; i < drafted.size(); ++i) replace(drafted[i], outputs[i]);
   }
 
   Emitter& emitter_;
-  Builder& builder_;
-  Model& model_;
+  Builder& builder_ = emitter_.builder();
+  Model& model_ = emitter_.model();
   /// For each tensor of the draft.
-  Tensors fitted_;
+  Tensors fitted_ = Tensors(model_.tensors.size(), no_tensor);
 };
 
 }  // namespace

@@ -9,12 +9,10 @@ Tensors Fitter::fit(const Node& node, const Types& types) {
   Tensors outputs;
   const auto rewrite = [&](RowSearch::Rows rows) {
     search.rows = rows;
-    search.expected.clear();
-    for (const Type& type : types) search.expected.push_back(expected_of(type));
+    search.expected = mapped(types, expected_of);
     const auto result =
         dispatcher_.try_rows(call_of(emitter_.builder(), dispatcher_.registry(), node), search);
-    for (const Value& output : result ? result->flattened() : Values{})
-      outputs.push_back(output.tensor());
+    if (result) outputs = mapped(result->flattened(), &Value::tensor);
     return result.has_value();
   };
   if (dispatcher_.registry().has_overrides("onnx::" + node.op) &&
@@ -65,7 +63,7 @@ Tensors Fitter::admit(const Node& node, const Types& types) {
 void Fitter::check_exact(const OnnxSchema& schema, const Node& node, const Types& types) {
   if (const Obstacle obstacle = legality_.find_obstacle(schema, node, types))
     throw Declined(*obstacle);
-  if (keeps_avoided_ || !is_rewriting(running_, node) || !legality_.is_avoided(node, types)) return;
+  if (keeps_avoided_ || !emitter_.is_rewriting(node) || !legality_.is_avoided(node, types)) return;
   ++avoided_count_;
   throw Declined("the target avoids this " + node.op);
 }

@@ -15,12 +15,7 @@ class Fitter final : public NodeGate {
     fitting
   };
 
-  Fitter(Dispatcher& dispatcher, const RunningRows& running, Stage stage)
-      : dispatcher_(dispatcher),
-        emitter_(dispatcher.emitter()),
-        running_(running),
-        stage_(stage),
-        legality_(emitter_.builder(), dispatcher.registry()) {}
+  Fitter(Dispatcher& dispatcher, Stage stage) : dispatcher_(dispatcher), stage_(stage) {}
 
   Tensors admit(const Node& node, const Types& types) override;
   void check_exact(const OnnxSchema& schema, const Node& node, const Types& types) override;
@@ -30,10 +25,9 @@ class Fitter final : public NodeGate {
   void rehearse(const Node& node, const Types& types);
 
   Dispatcher& dispatcher_;
-  Emitter& emitter_;
-  const RunningRows& running_;
   Stage stage_;
-  Legality legality_;
+  Emitter& emitter_ = dispatcher_.emitter();
+  Legality legality_{emitter_.builder(), dispatcher_.registry()};
   /// The kinds of node that have been fitted on trial, as each layer of a model brings them again.
   std::set<std::string> rehearsed_;
   /// How many exact nodes have been declined as avoided, and whether that is suspended.
@@ -46,12 +40,11 @@ struct Workbench {
   Workbench(Model& model, Journal& journal, Registry& registry, const Emitter::Settings& emitting,
             Dispatcher::Settings dispatching, Fitter::Stage stage)
       : builder(model),
-        emitter(builder, journal, running, fitter, emitting),
-        dispatcher(emitter, registry, running, std::move(dispatching)),
-        fitter(dispatcher, running, stage) {}
+        emitter(builder, journal, fitter, emitting),
+        dispatcher(emitter, registry, std::move(dispatching)),
+        fitter(dispatcher, stage) {}
 
   Builder builder;
-  RunningRows running;
   Emitter emitter;
   Dispatcher dispatcher;
   Fitter fitter;

@@ -4,15 +4,14 @@
 
 #include <algorithm>
 
-#include "core/lower/conditions.hpp"
+#include "core/lower/arguments.hpp"
 
 namespace opweave::core {
 namespace {
 
-Value value_of_tensor(const Builder& builder, TensorId id) {
-  if (id == no_tensor) return {};
-  return Value::held_in(
-      builder.model()[id].type.is_sequence ? Value::Kind::sequence : Value::Kind::tensor, id);
+// None if the node has no such input.
+Value input_at(const Builder& builder, const Node& node, size_t position) {
+  return position < node.inputs.size() ? value_in(builder.model(), node.inputs[position]) : Value();
 }
 
 Value value_of_attribute(Builder& builder, const Attribute::Value& attribute) {
@@ -30,9 +29,7 @@ Value part_of(Builder& builder, const OnnxSchema& schema, const Node& node, cons
       input != schema.inputs.end()) {
     position = input - schema.inputs.begin();
   }
-  if (position)
-    return *position < node.inputs.size() ? value_of_tensor(builder, node.inputs[*position])
-                                          : Value();
+  if (position) return input_at(builder, node, *position);
   if (const auto given = std::ranges::find(node.attributes, name, &Attribute::name);
       given != node.attributes.end()) {
     return value_of_attribute(builder, given->value);
@@ -195,12 +192,10 @@ Call call_of(Builder& builder, Registry& registry, const Node& node) {
                                    : value_of_attribute(builder, given->value));
     } else if (parameter.is_list) {
       Values rest;
-      for (size_t j = i; j < node.inputs.size(); ++j)
-        rest.push_back(value_of_tensor(builder, node.inputs[j]));
+      for (size_t j = i; j < node.inputs.size(); ++j) rest.push_back(input_at(builder, node, j));
       call.arguments.emplace_back(std::move(rest));
     } else {
-      call.arguments.push_back(i < node.inputs.size() ? value_of_tensor(builder, node.inputs[i])
-                                                      : Value());
+      call.arguments.push_back(input_at(builder, node, i));
     }
   }
   return call;

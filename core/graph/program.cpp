@@ -2,6 +2,15 @@
 
 namespace opweave::core::torch {
 
+void mark_used(const Graph& graph, std::vector<bool>& is_used) {
+  const auto mark = [&](VariableId id) { is_used[static_cast<size_t>(id)] = true; };
+  for (const Node& node : graph.nodes) {
+    for_each_of<VariableId>(node.arguments, mark);
+    for_each_of<GraphPointer>(node.arguments, [&](auto& inner) { mark_used(*inner, is_used); });
+  }
+  for_each_of<VariableId>(graph.outputs, mark);
+}
+
 std::string op_name(std::string_view target) {
   constexpr std::string_view ops = "torch.ops.";
   constexpr std::string_view default_overload = ".default";

@@ -27,6 +27,7 @@ struct Variable {
 };
 
 struct Graph;
+using GraphPointer = std::shared_ptr<const Graph>;
 
 /// None, a literal, a variable, a list or a graph. Devices, layouts, memory formats and operators
 /// are strings: "cpu", "strided", "channels_last", "aten::add.Tensor". An int above the range of
@@ -34,7 +35,7 @@ struct Graph;
 struct Argument {
   using List = std::vector<Argument>;
   std::variant<std::monostate, bool, int64_t, uint64_t, double, std::complex<double>, std::string,
-               DType, VariableId, List, std::shared_ptr<const Graph>>
+               DType, VariableId, List, GraphPointer>
       value = {};
 };
 
@@ -109,6 +110,19 @@ struct Program {
     return static_cast<VariableId>(variables.size() - 1);
   }
 };
+
+/// Calls `visit` on each of the arguments that is a T, within lists too.
+template <class T, class Visit>
+void for_each_of(const Argument::List& arguments, const Visit& visit) {
+  for (const Argument& argument : arguments) {
+    if (const auto* found = std::get_if<T>(&argument.value)) visit(*found);
+    if (const auto* list = std::get_if<Argument::List>(&argument.value))
+      for_each_of<T>(*list, visit);
+  }
+}
+
+/// Marks the variables that the graph reads, within its subgraphs too.
+void mark_used(const Graph& graph, std::vector<bool>& is_used);
 
 /// Our name for a target as torch serialises it. "torch.ops.aten.relu.default" is "aten::relu";
 /// "_operator.add", "math.floor" and "torch.sym_max" are in "operator::"; any other Python

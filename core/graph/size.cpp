@@ -316,22 +316,11 @@ Size Sizes::equal(Size left, Size right) {
 }
 
 Size Sizes::apply(Operation operation, Size left, Size right) {
-  switch (operation) {
-    case Operation::floor_divide:
-      return floor_divide(left, right);
-    case Operation::modulo:
-      return modulo(left, right);
-    case Operation::min:
-      return min(left, right);
-    case Operation::max:
-      return max(left, right);
-    case Operation::less:
-      return less(left, right);
-    case Operation::equal:
-      return equal(left, right);
-    default:
-      return multiply(left, right);
-  }
+  // In the order of Operation.
+  constexpr Size (Sizes::* functions[])(Size, Size) = {
+      nullptr,     &Sizes::floor_divide, &Sizes::modulo, &Sizes::min,
+      &Sizes::max, &Sizes::multiply,     &Sizes::less,   &Sizes::equal};
+  return (this->*functions[static_cast<size_t>(operation)])(left, right);
 }
 
 Range Sizes::range(Size size) const {

@@ -1,23 +1,21 @@
 #include "core/graph/type.hpp"
 
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
 namespace opweave::core {
 
 std::optional<std::vector<int64_t>> Type::static_shape() const {
-  if (!shape) return std::nullopt;
-  std::vector<int64_t> sizes;
-  for (const Size size : *shape) {
-    if (!size.is_static()) return std::nullopt;
-    sizes.push_back(size.value());
-  }
-  return sizes;
+  if (!shape || !std::ranges::all_of(*shape, &Size::is_static)) return std::nullopt;
+  return mapped(*shape, &Size::value);
 }
 
 std::string format(const Type& type, const Sizes& sizes) {
-  std::string dims = type.shape ? "" : "...";
-  for (const Size size : type.shape.value_or(Shape{})) {
-    dims += (dims.empty() ? "" : ", ") + sizes.format(size);
-  }
-  return (type.is_sequence ? "sequence of " : "") + (dtype_name(type.dtype) + ("[" + dims + "]"));
+  std::vector<std::string> dims = {"..."};
+  if (type.shape) dims = mapped(*type.shape, [&](Size size) { return sizes.format(size); });
+  return fmt::format("{}{}[{}]", type.is_sequence ? "sequence of " : "", dtype_name(type.dtype),
+                     fmt::join(dims, ", "));
 }
 
 std::optional<DType> dtype_from_name(std::string_view name) {
@@ -29,28 +27,17 @@ std::optional<DType> dtype_from_name(std::string_view name) {
 
 std::optional<DType> dtype_from_scalar_type(int64_t code) {
   using enum DType;
-  static const std::map<int64_t, DType> dtypes = {{0, uint8},
-                                                  {1, int8},
-                                                  {2, int16},
-                                                  {3, int32},
-                                                  {4, int64},
-                                                  {5, float16},
-                                                  {6, float32},
-                                                  {7, float64},
-                                                  {9, complex64},
-                                                  {10, complex128},
-                                                  {11, boolean},
-                                                  {15, bfloat16},
-                                                  {23, float8_e5m2},
-                                                  {24, float8_e4m3fn},
-                                                  {25, float8_e5m2fnuz},
-                                                  {26, float8_e4m3fnuz},
-                                                  {27, uint16},
-                                                  {28, uint32},
-                                                  {29, uint64},
-                                                  {44, float8_e8m0fnu}};
-  const auto found = dtypes.find(code);
-  return found == dtypes.end() ? std::nullopt : std::optional(found->second);
+  // Runs of dtypes with consecutive numbers, by the first one's.
+  static const std::map<int64_t, std::vector<DType>> runs = {
+      {0, {uint8, int8, int16, int32, int64, float16, float32, float64}},
+      {9, {complex64, complex128, boolean}},
+      {15, {bfloat16}},
+      {23, {float8_e5m2, float8_e4m3fn, float8_e5m2fnuz, float8_e4m3fnuz, uint16, uint32, uint64}},
+      {44, {float8_e8m0fnu}}};
+  for (const auto& [first, run] : runs) {
+    if (code >= first && code - first < std::ssize(run)) return run[code - first];
+  }
+  return std::nullopt;
 }
 
 }  // namespace opweave::core

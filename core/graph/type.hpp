@@ -3,6 +3,7 @@
 
 #include <opweave/dtype.hpp>
 
+#include "core/graph/mapped.hpp"
 #include "core/graph/size.hpp"
 
 namespace opweave::core {

@@ -6,20 +6,6 @@
 
 namespace opweave::core {
 
-Value Value::boolean(bool value) { return condition(value ? 1 : 0); }
-
-Value Value::condition(Size holds) {
-  Value result = holds;
-  result.kind_ = Kind::boolean;
-  return result;
-}
-
-Value Value::floating(double value) {
-  Value result = complex_number(value);
-  result.kind_ = Kind::floating;
-  return result;
-}
-
 Value Value::complex_number(std::complex<double> value) {
   Value result(Kind::complex_number, nullptr);
   result.number_ = value;
@@ -36,17 +22,9 @@ Value Value::complex_tensor(TensorId real, TensorId imag) {
   return result;
 }
 
-Value Value::held_in(Kind kind, TensorId tensor) {
-  Value result(tensor);
-  result.kind_ = kind;
-  return result;
-}
-
 Value Value::graph(Closure closure) {
   return {Kind::graph, std::make_shared<const Closure>(std::move(closure))};
 }
-
-Value Value::subgraph(std::shared_ptr<Graph> graph) { return {Kind::subgraph, std::move(graph)}; }
 
 std::shared_ptr<Graph> Value::finished_graph() const {
   return std::const_pointer_cast<Graph>(std::static_pointer_cast<const Graph>(payload_));
@@ -74,6 +52,11 @@ Values Value::flattened() const {
     for (Value& leaf : item.flattened()) leaves.push_back(std::move(leaf));
   }
   return leaves;
+}
+
+Value value_in(const Model& model, TensorId id) {
+  if (id == no_tensor) return {};
+  return model[id].type.is_sequence ? Value::held_in(Value::Kind::sequence, id) : id;
 }
 
 std::string format(const Value& value, const Model& model) {

@@ -40,18 +40,18 @@ class Value {
   Value(Values items) : Value(Kind::list, std::make_shared<const Values>(std::move(items))) {}
   Value(const Shape& sizes) : Value(Values(sizes.begin(), sizes.end())) {}
 
-  static Value boolean(bool value);
+  static Value boolean(bool value) { return condition(value ? 1 : 0); }
   /// A bool that follows from sizes; see `Sizes::less`.
-  static Value condition(Size holds);
+  static Value condition(Size holds) { return Value(holds).as(Kind::boolean); }
   static Value integer(int64_t value) { return Size(value); }
-  static Value floating(double value);
+  static Value floating(double value) { return complex_number(value).as(Kind::floating); }
   static Value complex_number(std::complex<double> value);
   static Value string(std::string text);
   static Value complex_tensor(TensorId real, TensorId imag);
   /// A sequence; or a bool or float that depends on data, held in a tensor of rank 0.
-  static Value held_in(Kind kind, TensorId tensor);
+  static Value held_in(Kind kind, TensorId tensor) { return Value(tensor).as(kind); }
   static Value graph(Closure closure);
-  static Value subgraph(std::shared_ptr<Graph> graph);
+  static Value subgraph(std::shared_ptr<Graph> graph) { return {Kind::subgraph, std::move(graph)}; }
 
   Kind kind() const { return kind_; }
   bool is_none() const { return kind_ == Kind::none; }
@@ -84,6 +84,10 @@ class Value {
  private:
   Value(Kind kind, std::shared_ptr<const void> payload)
       : kind_(kind), payload_(std::move(payload)) {}
+  Value as(Kind kind) && {
+    kind_ = kind;
+    return std::move(*this);
+  }
 
   Kind kind_ = Kind::none;
   TensorId tensor_ = no_tensor;
@@ -97,10 +101,11 @@ class Value {
 template <class Change>
 Value map_leaves(const Value& value, const Change& change) {
   if (!value.is_list()) return change(value);
-  Values items;
-  for (const Value& item : value.items()) items.push_back(map_leaves(item, change));
-  return items;
+  return mapped(value.items(), [&](const Value& item) { return map_leaves(item, change); });
 }
+
+/// A tensor or a sequence, as its type says; None for `no_tensor`.
+Value value_in(const Model& model, TensorId id);
 
 /// The only value, or else a list of all.
 inline Value one_or_list(const Values& values) { return values.size() == 1 ? values[0] : values; }

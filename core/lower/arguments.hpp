@@ -1,7 +1,10 @@
-// Matches arguments to a signature's parameters. Both functions may throw Declined.
+// Holds arguments against a signature's parameters, which may throw Declined, and against the
+// `when` of a row.
 #pragma once
 
+#include "core/build/builder.hpp"
 #include "core/emit/emitter.hpp"
+#include "core/registry/manifest.hpp"
 #include "core/registry/registry.hpp"
 
 namespace opweave::core {
@@ -21,5 +24,12 @@ Call bind(Emitter& emitter, const Signature& signature, const Arguments& argumen
 /// The overload that the arguments fit best, among those that some row translates.
 const Signature& choose_overload(Registry& registry, const Model& model, std::string_view op,
                                  const Arguments& arguments);
+
+/// False also where that cannot be told while converting.
+bool holds(const Builder& builder, const Condition& condition, const Value& value);
+
+/// The name of the first argument whose condition does not hold, or null.
+const std::string* first_unmet(const Builder& builder, const Conditions& conditions,
+                               const Call& call);
 
 }  // namespace opweave::core

@@ -1,9 +1,9 @@
-#include "core/lower/conditions.hpp"
-
+// Tests the `when` of a row against values.
 #include <algorithm>
 
 #include "core/build/promotion.hpp"
 #include "core/emit/conversions.hpp"
+#include "core/lower/arguments.hpp"
 
 namespace opweave::core {
 namespace {

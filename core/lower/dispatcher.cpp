@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/build/promotion.hpp"
-#include "core/lower/conditions.hpp"
+#include "core/lower/arguments.hpp"
 
 namespace opweave::core {
 namespace {
@@ -31,7 +31,7 @@ bool Dispatcher::is_running(const Row& row, const Call& call) const {
     return std::pair(value.is_tensor() ? dtype_of(value, model) : DType::unknown,
                      has_rank ? model[value.tensor()].type.shape->size() : 0);
   };
-  return std::ranges::any_of(running_, [&](const RunningRow& each) {
+  return std::ranges::any_of(emitter_.running(), [&](const RunningRow& each) {
     return each.row == &row && each.call->signature == call.signature &&
            std::ranges::equal(Value(each.call->arguments).flattened(),
                               Value(call.arguments).flattened(), {}, form, form);
@@ -57,14 +57,14 @@ std::optional<Value> Dispatcher::attempt(const Call& call, RowSearch& search,
     return std::nullopt;
   }
   if (is_running(row, own)) return std::nullopt;
-  if (running_.size() >= deepest)
+  if (emitter_.running().size() >= deepest)
     throw Error("translations of " + own.signature->name + " call each other without end");
 
   const Emitter::Mark mark = emitter_.mark();
   Value result;
-  running_.push_back({&row, &own});
+  emitter_.running().push_back({&row, &own});
   std::optional<Declined> declined = catch_decline([&] { result = run_row(*this, row, own); });
-  running_.pop_back();
+  emitter_.running().pop_back();
   if (!declined) {
     declined = catch_decline([&] {
       if (!search.expected.empty()) {

@@ -15,6 +15,7 @@ struct RowSearch {
     all_and_general,
     /// Those of a priority above 0.
     overrides,
+    /// The rest.
     others
   };
 
@@ -39,12 +40,8 @@ class Dispatcher {
     std::map<std::string, int> domain_versions = {};
   };
 
-  Dispatcher(Emitter& emitter, Registry& registry, RunningRows& running, Settings settings)
-      : emitter_(emitter),
-        registry_(registry),
-        running_(running),
-        settings_(std::move(settings)),
-        patterns_(registry, emitter.builder()) {}
+  Dispatcher(Emitter& emitter, Registry& registry, Settings settings)
+      : emitter_(emitter), registry_(registry), settings_(std::move(settings)) {}
 
   Emitter& emitter() const { return emitter_; }
   Registry& registry() const { return registry_; }
@@ -72,9 +69,8 @@ class Dispatcher {
 
   Emitter& emitter_;
   Registry& registry_;
-  RunningRows& running_;
   Settings settings_;
-  Patterns patterns_;
+  Patterns patterns_{registry_, emitter_.builder()};
   std::set<const Plugin*> winners_;
 };
 

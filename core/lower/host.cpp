@@ -3,13 +3,11 @@
 
 #include <algorithm>
 #include <atomic>
-#include <utility>
 
 #include "core/build/promotion.hpp"
 #include "core/emit/checks.hpp"
 #include "core/emit/conversions.hpp"
 #include "core/lower/invoke.hpp"
-#include "core/registry/library.hpp"
 
 namespace opweave::core {
 namespace {
@@ -24,6 +22,7 @@ struct Frame {
     throw Error(fmt::format("plugin '{}' {} while translating {}", plugin.name(), what, call.op));
   }
 
+  static opweave_value put(opweave_value handle) { return handle; }
   opweave_value put(Value value) {
     if (value.is_none()) return OPWEAVE_NONE;
     values.push_back(std::move(value));
@@ -96,14 +95,15 @@ struct Frame {
 
 thread_local Frame* current = nullptr;
 
-template <class Work>
-opweave_value guarded(const opweave_call* call, const Work& work) noexcept {
+/// `function` as the C interface has it: it throws nothing, and gives a handle.
+template <auto function, class... Parameters>
+opweave_value guarded(const opweave_call* call, Parameters... arguments) noexcept {
   Frame* frame = current;
   if (frame == nullptr || frame->fatal) return OPWEAVE_FAILED;
   try {
     if (call != &frame->call) frame->misuse("passed another call than the running one");
     opweave_value handle = OPWEAVE_FAILED;
-    if (auto declined = catch_decline([&] { handle = work(*frame); }))
+    if (auto declined = catch_decline([&] { handle = frame->put(function(*frame, arguments...)); }))
       frame->error = std::move(*declined);
     return handle;
   } catch (...) {
@@ -112,208 +112,172 @@ opweave_value guarded(const opweave_call* call, const Work& work) noexcept {
   }
 }
 
-opweave_value decline(const opweave_call* call, const char* reason) {
-  return guarded(call, [&](Frame& frame) {
-    // Passing on the host's own reason keeps the help that came with it.
-    if (std::string_view(&frame.need(reason)) != frame.error.what()) frame.error = Declined(reason);
-    return OPWEAVE_FAILED;
-  });
+opweave_value decline(Frame& frame, const char* reason) {
+  // Passing on the host's own reason keeps the help that came with it.
+  if (std::string_view(&frame.need(reason)) != frame.error.what()) frame.error = Declined(reason);
+  return OPWEAVE_FAILED;
 }
 
 const char* last_error(const opweave_call* /*call*/) {
   return current != nullptr ? current->error.what() : "no translation is running on this thread";
 }
 
-void warn(const opweave_call* call, const char* message) {
-  guarded(call, [&](Frame& frame) {
-    frame.emitter.journal().warn("plugin-warning", &frame.need(message));
-    return OPWEAVE_NONE;
-  });
+Value add_warning(Frame& frame, const char* message) {
+  frame.emitter.journal().warn("plugin-warning", &frame.need(message));
+  return {};
+}
+void warn(const opweave_call* call, const char* message) { guarded<add_warning>(call, message); }
+
+opweave_value describe(Frame& frame, opweave_value handle, opweave_info* info) {
+  if (frame.need(info).size < sizeof(opweave_info))
+    frame.misuse("passed an opweave_info whose size is not set");
+  const Value& value = frame.get(handle);
+  const Model& model = frame.emitter.model();
+  opweave_info known{};
+  known.size = info->size;
+  known.kind = static_cast<int32_t>(value.kind());
+  known.dtype = static_cast<opweave_dtype>(dtype_of(value, model));
+  known.is_constant = frame.emitter.builder().is_constant(value) ? 1 : 0;
+  known.length = value.is_list() ? std::ssize(value.items()) : -1;
+  if (value.is_number()) {
+    const Range range = value.tensor() == no_tensor ? model.sizes.range(value.size()) : Range{0, 1};
+    std::tie(known.lowest, known.highest) = std::pair(range.lowest, range.highest);
+    std::tie(known.real, known.imag) = std::pair(value.number().real(), value.number().imag());
+    known.length = 0;
+  } else if (value.tensor() != no_tensor && model[value.tensor()].type.shape) {
+    known.length = std::ssize(*model[value.tensor()].type.shape);
+  }
+  if (value.kind() == Kind::string) known.text = value.text().c_str();
+  *info = known;
+  return handle;
 }
 
-opweave_value describe(const opweave_call* call, opweave_value handle, opweave_info* info) {
-  return guarded(call, [&](Frame& frame) {
-    if (frame.need(info).size < sizeof(opweave_info))
-      frame.misuse("passed an opweave_info whose size is not set");
-    const Value& value = frame.get(handle);
-    const Model& model = frame.emitter.model();
-    opweave_info known{};
-    known.size = info->size;
-    known.kind = static_cast<int32_t>(value.kind());
-    known.dtype = static_cast<opweave_dtype>(dtype_of(value, model));
-    known.is_constant = frame.emitter.builder().is_constant(value) ? 1 : 0;
-    known.length = value.is_list() ? std::ssize(value.items()) : -1;
-    if (value.is_number()) {
-      const Range range =
-          value.tensor() == no_tensor ? model.sizes.range(value.size()) : Range{0, 1};
-      std::tie(known.lowest, known.highest) = std::pair(range.lowest, range.highest);
-      std::tie(known.real, known.imag) = std::pair(value.number().real(), value.number().imag());
-      known.length = 0;
-    } else if (value.tensor() != no_tensor && model[value.tensor()].type.shape) {
-      known.length = std::ssize(*model[value.tensor()].type.shape);
-    }
-    if (value.kind() == Kind::string) known.text = value.text().c_str();
-    *info = known;
-    return handle;
-  });
+Value item(Frame& frame, opweave_value handle, size_t index) {
+  const Value& value =
+      frame.get_kind(handle, {Kind::list, Kind::complex_tensor}, "a list or a complex tensor");
+  if (index >= (value.is_list() ? value.items().size() : 2)) {
+    throw Declined(fmt::format("{} has no item {}", frame.emitter.describe(value),
+                               static_cast<int64_t>(index)));
+  }
+  if (value.is_list()) return value.items()[index];
+  return index == 0 ? value.tensor() : value.imag_tensor();
 }
 
-opweave_value item(const opweave_call* call, opweave_value handle, size_t index) {
-  return guarded(call, [&](Frame& frame) {
-    const Value& value =
-        frame.get_kind(handle, {Kind::list, Kind::complex_tensor}, "a list or a complex tensor");
-    if (index >= (value.is_list() ? value.items().size() : 2)) {
-      throw Declined(fmt::format("{} has no item {}", frame.emitter.describe(value),
-                                 static_cast<int64_t>(index)));
-    }
-    if (value.is_list()) return frame.put(value.items()[index]);
-    return frame.put(index == 0 ? value.tensor() : value.imag_tensor());
-  });
+Value shape(Frame& frame, opweave_value handle) {
+  if (frame.get(handle).is_number()) return Shape{};
+  const std::optional<Shape>& sizes =
+      frame.emitter.model()[frame.get_typed(handle).tensor()].type.shape;
+  if (!sizes) throw Declined("the rank of a tensor is unknown");
+  return *sizes;
 }
 
-opweave_value shape(const opweave_call* call, opweave_value handle) {
-  return guarded(call, [&](Frame& frame) {
-    if (frame.get(handle).is_number()) return frame.put(Shape{});
-    const std::optional<Shape>& sizes =
-        frame.emitter.model()[frame.get_typed(handle).tensor()].type.shape;
-    if (!sizes) throw Declined("the rank of a tensor is unknown");
-    return frame.put(*sizes);
-  });
+Value contents(Frame& frame, opweave_value handle) {
+  return contents_of(frame.emitter.builder(), frame.get(handle));
 }
 
-opweave_value contents(const opweave_call* call, opweave_value handle) {
-  return guarded(call, [&](Frame& frame) {
-    return frame.put(contents_of(frame.emitter.builder(), frame.get(handle)));
-  });
+Value make_literal(Frame& frame, const opweave_info* given) {
+  const opweave_info& info = frame.need(given);
+  switch (info.kind) {
+    case OPWEAVE_KIND_NONE:
+      return {};
+    case OPWEAVE_KIND_BOOL:
+      return Value::boolean(info.lowest != 0);
+    case OPWEAVE_KIND_INT:
+      return Value::integer(info.lowest);
+    case OPWEAVE_KIND_FLOAT:
+      return Value::floating(info.real);
+    case OPWEAVE_KIND_COMPLEX_NUMBER:
+      return Value::complex_number({info.real, info.imag});
+    case OPWEAVE_KIND_STRING:
+      return Value::string(&frame.need(info.text));
+    case OPWEAVE_KIND_DTYPE:
+      return frame.dtype(info.dtype);
+    default:
+      frame.misuse(fmt::format("asked for a literal of kind {}", info.kind));
+  }
 }
 
-opweave_value make_literal(const opweave_call* call, const opweave_info* given) {
-  return guarded(call, [&](Frame& frame) {
-    const opweave_info& info = frame.need(given);
-    switch (info.kind) {
-      case OPWEAVE_KIND_NONE:
-        return OPWEAVE_NONE;
-      case OPWEAVE_KIND_BOOL:
-        return frame.put(Value::boolean(info.lowest != 0));
-      case OPWEAVE_KIND_INT:
-        return frame.put(Value::integer(info.lowest));
-      case OPWEAVE_KIND_FLOAT:
-        return frame.put(Value::floating(info.real));
-      case OPWEAVE_KIND_COMPLEX_NUMBER:
-        return frame.put(Value::complex_number({info.real, info.imag}));
-      case OPWEAVE_KIND_STRING:
-        return frame.put(Value::string(&frame.need(info.text)));
-      case OPWEAVE_KIND_DTYPE:
-        return frame.put(frame.dtype(info.dtype));
-      default:
-        frame.misuse(fmt::format("asked for a literal of kind {}", info.kind));
-    }
-  });
+Value make_list(Frame& frame, const opweave_value* items, size_t count) {
+  return frame.get_all(items, count);
 }
 
-opweave_value make_list(const opweave_call* call, const opweave_value* items, size_t count) {
-  return guarded(call, [&](Frame& frame) { return frame.put(frame.get_all(items, count)); });
+Value make_constant(Frame& frame, opweave_dtype code, const int64_t* sizes, size_t rank,
+                    const void* elements) {
+  const DType dtype = frame.dtype(code);
+  if (dtype == DType::unknown || dtype == DType::string || is_complex(dtype) || rank > most_rank) {
+    throw Declined("a constant needs a real dtype and a rank of at most 64");
+  }
+  std::vector<int64_t> shape;
+  double bytes = std::max(bit_width(dtype) / 8, 1);
+  for (size_t i = 0; i < rank; ++i)
+    bytes *= static_cast<double>(shape.emplace_back((&frame.need(sizes))[i]));
+  if (bytes > most_constant_bytes ||
+      std::ranges::any_of(shape, [](int64_t size) { return size < 0; })) {
+    throw Declined("a constant has a negative size, or more than 1 GiB");
+  }
+  const auto* first = bytes > 0 ? &frame.need(static_cast<const std::byte*>(elements)) : nullptr;
+  std::vector<std::byte> data(first, first + static_cast<size_t>(bytes));
+  return frame.emitter.builder().add_constant(
+      TensorData::from_bytes(dtype, std::move(shape), std::move(data)));
 }
 
-opweave_value make_constant(const opweave_call* call, opweave_dtype code, const int64_t* sizes,
-                            size_t rank, const void* elements) {
-  return guarded(call, [&](Frame& frame) {
-    const DType dtype = frame.dtype(code);
-    if (dtype == DType::unknown || dtype == DType::string || is_complex(dtype) ||
-        rank > most_rank) {
-      throw Declined("a constant needs a real dtype and a rank of at most 64");
-    }
-    std::vector<int64_t> shape;
-    double bytes = std::max(bit_width(dtype) / 8, 1);
-    for (size_t i = 0; i < rank; ++i)
-      bytes *= static_cast<double>(shape.emplace_back((&frame.need(sizes))[i]));
-    if (bytes > most_constant_bytes ||
-        std::ranges::any_of(shape, [](int64_t size) { return size < 0; })) {
-      throw Declined("a constant has a negative size, or more than 1 GiB");
-    }
-    const auto* first = bytes > 0 ? &frame.need(static_cast<const std::byte*>(elements)) : nullptr;
-    std::vector<std::byte> data(first, first + static_cast<size_t>(bytes));
-    return frame.put(frame.emitter.builder().add_constant(
-        TensorData::from_bytes(dtype, std::move(shape), std::move(data))));
-  });
+Value make_complex(Frame& frame, opweave_value real, opweave_value imag) {
+  const Value& first = frame.get_kind(real, {Kind::tensor}, "a real tensor");
+  const Value& second = frame.get_kind(imag, {Kind::tensor}, "a real tensor");
+  const DType dtype = dtype_of(first, frame.emitter.model());
+  if (dtype != DType::float32 && dtype != DType::float64)
+    throw Declined("complex tensors are of float32 or float64");
+  refine(frame.emitter, second, {expected_like(first, frame.emitter.model())});
+  return Value::complex_tensor(first.tensor(), second.tensor());
 }
 
-opweave_value make_complex(const opweave_call* call, opweave_value real, opweave_value imag) {
-  return guarded(call, [&](Frame& frame) {
-    const Value& first = frame.get_kind(real, {Kind::tensor}, "a real tensor");
-    const Value& second = frame.get_kind(imag, {Kind::tensor}, "a real tensor");
-    const DType dtype = dtype_of(first, frame.emitter.model());
-    if (dtype != DType::float32 && dtype != DType::float64)
-      throw Declined("complex tensors are of float32 or float64");
-    refine(frame.emitter, second, {expected_like(first, frame.emitter.model())});
-    return frame.put(Value::complex_tensor(first.tensor(), second.tensor()));
-  });
+Value convert_to_tensor(Frame& frame, opweave_value handle, opweave_dtype code) {
+  return to_tensor(frame.emitter, frame.get(handle), frame.dtype(code));
 }
 
-opweave_value convert_to_tensor(const opweave_call* call, opweave_value handle,
-                                opweave_dtype code) {
-  return guarded(call, [&](Frame& frame) {
-    return frame.put(to_tensor(frame.emitter, frame.get(handle), frame.dtype(code)));
-  });
+Value convert_to_scalar(Frame& frame, opweave_value handle) {
+  return to_scalar(frame.emitter, frame.get(handle));
 }
 
-opweave_value convert_to_scalar(const opweave_call* call, opweave_value handle) {
-  return guarded(
-      call, [&](Frame& frame) { return frame.put(to_scalar(frame.emitter, frame.get(handle))); });
+Value promoted_type(Frame& frame, opweave_value operands) {
+  return result_type(frame.get_list(operands), frame.emitter.model());
 }
 
-opweave_value promoted_type(const opweave_call* call, opweave_value operands) {
-  return guarded(call, [&](Frame& frame) {
-    return frame.put(result_type(frame.get_list(operands), frame.emitter.model()));
-  });
+Value size_arithmetic(Frame& frame, int32_t operation, opweave_value left, opweave_value right) {
+  constexpr Size (Sizes::* operations[])(Size, Size) = {
+      &Sizes::add, &Sizes::subtract, &Sizes::multiply, &Sizes::floor_divide, &Sizes::modulo,
+      &Sizes::min, &Sizes::max,      &Sizes::less,     &Sizes::equal};
+  if (operation < 0 || operation >= std::ssize(operations))
+    frame.misuse("asked for an unknown operation on sizes");
+  const Size a = to_size(frame.emitter, frame.get(left));
+  const Size b = to_size(frame.emitter, frame.get(right));
+  const Size result = (frame.emitter.builder().sizes().*operations[operation])(a, b);
+  return operation >= OPWEAVE_SIZE_LESS ? Value::condition(result) : result;
 }
 
-opweave_value size_arithmetic(const opweave_call* call, int32_t operation, opweave_value left,
-                              opweave_value right) {
-  return guarded(call, [&](Frame& frame) {
-    constexpr Size (Sizes::* operations[])(Size, Size) = {
-        &Sizes::add, &Sizes::subtract, &Sizes::multiply, &Sizes::floor_divide, &Sizes::modulo,
-        &Sizes::min, &Sizes::max,      &Sizes::less,     &Sizes::equal};
-    if (operation < 0 || operation >= std::ssize(operations))
-      frame.misuse("asked for an unknown operation on sizes");
-    const Size a = to_size(frame.emitter, frame.get(left));
-    const Size b = to_size(frame.emitter, frame.get(right));
-    const Size result = (frame.emitter.builder().sizes().*operations[operation])(a, b);
-    return frame.put(operation >= OPWEAVE_SIZE_LESS ? Value::condition(result) : result);
-  });
+Value state_type(Frame& frame, opweave_value handle, opweave_dtype code, opweave_value sizes) {
+  const Value& value = frame.get_typed(handle);
+  const Kind kind = is_complex(frame.dtype(code)) ? Kind::complex_tensor : value.kind();
+  return refine(frame.emitter, value, {frame.stated(kind, code, sizes)});
 }
 
-opweave_value state_type(const opweave_call* call, opweave_value handle, opweave_dtype code,
-                         opweave_value sizes) {
-  return guarded(call, [&](Frame& frame) {
-    const Value& value = frame.get_typed(handle);
-    const Kind kind = is_complex(frame.dtype(code)) ? Kind::complex_tensor : value.kind();
-    return frame.put(refine(frame.emitter, value, {frame.stated(kind, code, sizes)}));
-  });
+Value invoke_op(Frame& frame, const opweave_invocation* given) {
+  const opweave_invocation& asked = frame.need(given);
+  if (asked.size < sizeof asked) frame.misuse("passed an opweave_invocation whose size is not set");
+  Invocation invocation{.op = &frame.need(asked.op),
+                        .arguments = {frame.get_all(asked.arguments, asked.argument_count)},
+                        .output_count = asked.output_count,
+                        .is_exact = (asked.flags & OPWEAVE_INVOKE_EXACT) != 0,
+                        .plugin = &frame.plugin};
+  for (size_t i = 0; asked.names != nullptr && i < asked.argument_count; ++i) {
+    invocation.arguments.keywords.emplace_back(asked.names[i] != nullptr ? asked.names[i] : "");
+  }
+  return invoke(frame.dispatcher, invocation);
 }
 
-opweave_value invoke_op(const opweave_call* call, const opweave_invocation* given) {
-  return guarded(call, [&](Frame& frame) {
-    const opweave_invocation& asked = frame.need(given);
-    if (asked.size < sizeof asked)
-      frame.misuse("passed an opweave_invocation whose size is not set");
-    Invocation invocation{.op = &frame.need(asked.op),
-                          .arguments = {frame.get_all(asked.arguments, asked.argument_count)},
-                          .output_count = asked.output_count,
-                          .is_exact = (asked.flags & OPWEAVE_INVOKE_EXACT) != 0,
-                          .plugin = &frame.plugin};
-    for (size_t i = 0; asked.names != nullptr && i < asked.argument_count; ++i) {
-      invocation.arguments.keywords.emplace_back(asked.names[i] != nullptr ? asked.names[i] : "");
-    }
-    return frame.put(invoke(frame.dispatcher, invocation));
-  });
-}
-
-opweave_value begin_subgraph(const opweave_call* call) {
-  return guarded(call, [&](Frame& frame) {
-    frame.emitter.builder().begin_subgraph();
-    return OPWEAVE_NONE;
-  });
+Value begin_subgraph(Frame& frame) {
+  frame.emitter.builder().begin_subgraph();
+  return {};
 }
 
 void require_open_subgraph(const Frame& frame) {
@@ -321,48 +285,38 @@ void require_open_subgraph(const Frame& frame) {
     frame.misuse("used a subgraph that it has not begun");
 }
 
-opweave_value subgraph_input(const opweave_call* call, int32_t kind, opweave_dtype code,
-                             opweave_value sizes) {
-  return guarded(call, [&](Frame& frame) {
-    require_open_subgraph(frame);
-    const Kind held = kind == OPWEAVE_KIND_SEQUENCE ? Kind::sequence : Kind::tensor;
-    const Expected expected =
-        frame.stated(is_complex(frame.dtype(code)) ? Kind::complex_tensor : held, code, sizes);
-    return frame.put(refine(frame.emitter, frame.emitter.builder().add_input({}), {expected}));
-  });
+Value subgraph_input(Frame& frame, int32_t kind, opweave_dtype code, opweave_value sizes) {
+  require_open_subgraph(frame);
+  const Kind held = kind == OPWEAVE_KIND_SEQUENCE ? Kind::sequence : Kind::tensor;
+  const Expected expected =
+      frame.stated(is_complex(frame.dtype(code)) ? Kind::complex_tensor : held, code, sizes);
+  return refine(frame.emitter, frame.emitter.builder().add_input({}), {expected});
 }
 
-opweave_value end_subgraph(const opweave_call* call, opweave_value outputs) {
-  return guarded(call, [&](Frame& frame) {
-    require_open_subgraph(frame);
-    Graph graph;
-    const auto declined =
-        catch_decline([&] { graph = frame.emitter.end_graph(frame.get_list(outputs)); });
-    if (!declined) return frame.put(Value::subgraph(std::make_shared<Graph>(std::move(graph))));
-    frame.emitter.builder().end_graph({});
-    throw Declined(*declined);
-  });
+Value end_subgraph(Frame& frame, opweave_value outputs) {
+  require_open_subgraph(frame);
+  Graph graph;
+  const auto declined =
+      catch_decline([&] { graph = frame.emitter.end_graph(frame.get_list(outputs)); });
+  if (!declined) return Value::subgraph(std::make_shared<Graph>(std::move(graph)));
+  frame.emitter.builder().end_graph({});
+  throw Declined(*declined);
 }
 
-opweave_value call_graph(const opweave_call* call, opweave_value graph, opweave_value arguments) {
-  return guarded(call, [&](Frame& frame) {
-    return frame.put(
-        frame.get_kind(graph, {Kind::graph}, "a graph").closure()(frame.get_list(arguments)));
-  });
+Value call_graph(Frame& frame, opweave_value graph, opweave_value arguments) {
+  return frame.get_kind(graph, {Kind::graph}, "a graph").closure()(frame.get_list(arguments));
 }
 
-opweave_value assume_condition(const opweave_call* call, opweave_value tensor,
-                               opweave_value condition, const char* reason) {
-  return guarded(call, [&](Frame& frame) {
-    Emitter& emitter = frame.emitter;
-    const TensorId check =
-        assume(emitter, frame.get_kind(condition, {Kind::boolean}, "a bool"), &frame.need(reason));
-    if (tensor == OPWEAVE_NONE) return tensor;
-    const Value value = frame.get_typed(tensor);
-    const TensorId real = wait_for(emitter, value.tensor(), {check});
-    if (value.kind() != Kind::complex_tensor) return frame.put(Value::held_in(value.kind(), real));
-    return frame.put(Value::complex_tensor(real, wait_for(emitter, value.imag_tensor(), {check})));
-  });
+Value assume_condition(Frame& frame, opweave_value tensor, opweave_value condition,
+                       const char* reason) {
+  Emitter& emitter = frame.emitter;
+  const TensorId check =
+      assume(emitter, frame.get_kind(condition, {Kind::boolean}, "a bool"), &frame.need(reason));
+  if (tensor == OPWEAVE_NONE) return {};
+  const Value value = frame.get_typed(tensor);
+  const TensorId real = wait_for(emitter, value.tensor(), {check});
+  if (value.kind() != Kind::complex_tensor) return Value::held_in(value.kind(), real);
+  return Value::complex_tensor(real, wait_for(emitter, value.imag_tensor(), {check}));
 }
 
 }  // namespace
@@ -371,44 +325,42 @@ const opweave_host& host_table() {
   static constexpr opweave_host table = {.size = sizeof(opweave_host),
                                          .abi_version = OPWEAVE_ABI_VERSION,
                                          .register_function = register_function,
-                                         .decline = decline,
+                                         .decline = guarded<decline>,
                                          .last_error = last_error,
                                          .warn = warn,
-                                         .describe = describe,
-                                         .item = item,
-                                         .shape = shape,
-                                         .contents = contents,
-                                         .make_literal = make_literal,
-                                         .make_list = make_list,
-                                         .make_constant = make_constant,
-                                         .make_complex = make_complex,
-                                         .to_tensor = convert_to_tensor,
-                                         .to_scalar = convert_to_scalar,
-                                         .result_type = promoted_type,
-                                         .size_arithmetic = size_arithmetic,
-                                         .state_type = state_type,
-                                         .invoke = invoke_op,
-                                         .begin_subgraph = begin_subgraph,
-                                         .subgraph_input = subgraph_input,
-                                         .end_subgraph = end_subgraph,
-                                         .call_graph = call_graph,
-                                         .assume = assume_condition};
+                                         .describe = guarded<describe>,
+                                         .item = guarded<item>,
+                                         .shape = guarded<shape>,
+                                         .contents = guarded<contents>,
+                                         .make_literal = guarded<make_literal>,
+                                         .make_list = guarded<make_list>,
+                                         .make_constant = guarded<make_constant>,
+                                         .make_complex = guarded<make_complex>,
+                                         .to_tensor = guarded<convert_to_tensor>,
+                                         .to_scalar = guarded<convert_to_scalar>,
+                                         .result_type = guarded<promoted_type>,
+                                         .size_arithmetic = guarded<size_arithmetic>,
+                                         .state_type = guarded<state_type>,
+                                         .invoke = guarded<invoke_op>,
+                                         .begin_subgraph = guarded<begin_subgraph>,
+                                         .subgraph_input = guarded<subgraph_input>,
+                                         .end_subgraph = guarded<end_subgraph>,
+                                         .call_graph = guarded<call_graph>,
+                                         .assume = guarded<assume_condition>};
   return table;
 }
 
 Value call_function(Dispatcher& dispatcher, Plugin& plugin, const std::string& name,
                     const Call& call) {
   static std::atomic<uint32_t> serials = 0;
+  plugin.open_library(host_table());
   const Translation& translation = plugin.translation(name);
   Emitter& emitter = dispatcher.emitter();
   Frame frame{dispatcher, emitter, plugin, (serials++ % UINT32_MAX) + uint64_t{1},
               emitter.builder().depth()};
-  std::vector<const char*> names;
-  std::vector<opweave_value> handles;
-  for (size_t i = 0; i < call.arguments.size(); ++i) {
-    names.push_back(call.signature->parameters[i].name.c_str());
-    handles.push_back(frame.put(call.arguments[i]));
-  }
+  const auto names =
+      mapped(call.signature->parameters, [](auto& each) { return each.name.c_str(); });
+  const auto handles = mapped(call.arguments, [&](const Value& each) { return frame.put(each); });
   frame.call = {sizeof(opweave_call),
                 emitter.model().opset,
                 call.signature->name.c_str(),
@@ -419,9 +371,8 @@ Value call_function(Dispatcher& dispatcher, Plugin& plugin, const std::string& n
                 call.result_count,
                 dispatcher.settings().assumes_finite ? uint64_t{OPWEAVE_CALL_FINITE} : 0};
 
-  Frame* const outer = std::exchange(current, &frame);
+  const Setting running(current, &frame);
   const opweave_value result = translation.function(&frame.call, translation.data);
-  current = outer;
   if (frame.fatal) std::rethrow_exception(frame.fatal);
   if (result != OPWEAVE_FAILED && emitter.builder().depth() != frame.depth)
     frame.misuse("left a subgraph open");

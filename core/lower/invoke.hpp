@@ -33,6 +33,8 @@ Value apply_formula(const Formula& formula, const Values& operands, const Model&
 Value evaluate_formula(Dispatcher& dispatcher, const Formula& formula, const Plugin* plugin,
                        const std::function<const Value*(std::string_view)>& lookup);
 
+/// The host's side of the C interface, which a library gets when it is opened.
+const opweave_host& host_table();
 /// Calls a translation of the plugin's library.
 Value call_function(Dispatcher& dispatcher, Plugin& plugin, const std::string& name,
                     const Call& call);

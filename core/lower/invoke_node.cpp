@@ -150,8 +150,8 @@ void add_attribute(Emitter& emitter, const OnnxSchema* schema, Node& node, std::
 
 // If and Loop have as many outputs as their subgraphs say.
 size_t fewest_outputs(const OnnxSchema* schema, const Node& node) {
-  size_t count = schema != nullptr ? std::max<size_t>(schema->min_outputs, 1) : 1;
-  if (schema == nullptr) return count;
+  if (schema == nullptr) return 1;
+  size_t count = std::max<size_t>(schema->min_outputs, 1);
   for_each_subgraph(node, [&](const Graph& graph) {
     count = graph.outputs.size() - (node.op == "Loop" ? 1 : 0);
   });
@@ -185,12 +185,9 @@ Value invoke_node(Emitter& emitter, std::string_view domain, std::string_view op
     throw Declined(fmt::format("a node cannot have {} outputs", count));
   node.outputs.assign(count, no_tensor);
 
-  Values outputs;
   if (invocation.is_exact) node.spelling = Spelling::exact;
-  for (const TensorId id : emitter.emit(std::move(node))) {
-    outputs.push_back(
-        Value::held_in(emitter.model()[id].type.is_sequence ? Kind::sequence : Kind::tensor, id));
-  }
+  const Values outputs = mapped(emitter.emit(std::move(node)),
+                                [&](TensorId id) { return value_in(emitter.model(), id); });
   return invocation.output_count == 0 && outputs.size() == 1 ? outputs[0] : outputs;
 }
 

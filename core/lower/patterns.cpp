@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/lower/conditions.hpp"
+#include "core/lower/arguments.hpp"
 
 namespace opweave::core {
 namespace {

@@ -60,8 +60,7 @@ Value emit_node(Dispatcher& dispatcher, const Row& row, const Call& call) {
   };
   const std::string op = row.node.find("::") == std::string::npos ? "onnx::" + row.node : row.node;
   Invocation invocation{.op = op, .is_node = true, .plugin = row.plugin};
-  for (const std::string& name : row.node_inputs(*call.signature))
-    invocation.arguments.values.push_back(argument(name));
+  invocation.arguments.values = mapped(row.node_inputs(*call.signature), argument);
   invocation.arguments.keywords.resize(invocation.arguments.values.size());
   for (const auto& [name, source] : row.attributes) {
     invocation.arguments.values.push_back(source.kind == Formula::Kind::name ? argument(source.text)

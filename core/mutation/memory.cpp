@@ -22,20 +22,7 @@ Call with_parent(const Derivation& derivation, const Value& parent) {
   return call;
 }
 
-// A storage keeps the group that it joined, and each group knows where its later writes went.
-std::optional<uint32_t> foreign_write(const Storage& storage) {
-  size_t seen = storage.writes_seen;
-  for (const Storage::Group* group = storage.group; group != nullptr; group = group->merged_into) {
-    for (size_t i = seen; i < group->writes.size(); ++i) {
-      if (group->writes[i].first != &storage) return group->writes[i].second;
-    }
-    seen = 0;
-  }
-  return std::nullopt;
-}
-
-Storage::Group* present_group(const Storage& storage) {
-  Storage::Group* group = storage.group;
+Storage::Group* present_group(Storage::Group* group) {
   while (group != nullptr && group->merged_into != nullptr) group = group->merged_into;
   return group;
 }
@@ -58,8 +45,8 @@ Reference* Memory::add_view(const Reference& parent, Derivation derivation, Valu
 }
 
 void Memory::entangle(const Reference& a, const Reference& b) {
-  Storage::Group* first = present_group(*a.view->storage);
-  Storage::Group* second = present_group(*b.view->storage);
+  Storage::Group* first = present_group(a.view->storage->group);
+  Storage::Group* second = present_group(b.view->storage->group);
   Storage::Group* group = first != nullptr ? first : second;
   if (group == nullptr || (first != nullptr && second != nullptr && first != second)) {
     group = &groups_.emplace_back();
@@ -72,18 +59,17 @@ void Memory::entangle(const Reference& a, const Reference& b) {
   }
 }
 
+// A storage keeps the group that it joined, and each group knows where its later writes went.
 std::optional<uint32_t> Memory::uncertain_writer(Storage& storage) {
-  const std::optional<uint32_t> writer = foreign_write(storage);
-  if (!writer && storage.group != nullptr) {
-    storage.group = present_group(storage);
-    storage.writes_seen = storage.group->writes.size();
+  size_t seen = storage.writes_seen;
+  for (const Storage::Group* group = storage.group; group != nullptr; group = group->merged_into) {
+    for (size_t i = std::exchange(seen, 0); i < group->writes.size(); ++i) {
+      if (group->writes[i].first != &storage) return group->writes[i].second;
+    }
   }
-  return writer;
-}
-
-Value Memory::read(const Reference& reference) {
-  if (const auto writer = uncertain_writer(*reference.view->storage)) throw UncertainRead(*writer);
-  return read(*reference.view);
+  storage.group = present_group(storage.group);
+  if (storage.group != nullptr) storage.writes_seen = storage.group->writes.size();
+  return std::nullopt;
 }
 
 Value Memory::read(View& view) {
@@ -140,7 +126,7 @@ bool Memory::moves_elements_only(const View& view) const {
 // Takes the views from `top` down to `leaf` of the element numbers of top's parent, to see where
 // each written element goes.
 Value Memory::scatter(View& top, View& leaf, const Value& value, bool is_uniform) {
-  if (!is_uniform && strides_.overlaps_itself(leaf.layout) != Verdict::no) {
+  if (!is_uniform && overlaps_itself(emitter_.model().sizes, leaf.layout) != Verdict::no) {
     throw Declined("several elements of the written view may lie in one place",
                    "write to a clone() of the view");
   }
@@ -190,8 +176,65 @@ void Memory::overwrite(Storage& storage, Value value) {
   storage.base->value = std::move(value);
   ++storage.version;
   storage.writer = emitter_.journal().step;
-  if (Storage::Group* group = present_group(storage))
+  if (Storage::Group* group = present_group(storage.group))
     group->writes.emplace_back(&storage, emitter_.journal().step);
+}
+
+Memory::Snapshot Memory::snapshot() const {
+  Snapshot snapshot;
+  for (const Storage& storage : storages_)
+    snapshot.storages.push_back({storage.base->value, storage.version, storage.writer});
+  for (const Storage::Group& group : groups_) snapshot.group_writes.push_back(group.writes.size());
+  for (const Reference& reference : references_) snapshot.references.push_back(reference.view);
+  return snapshot;
+}
+
+Memory::Changes Memory::changes_since(const Snapshot& snapshot) {
+  Changes changes;
+  std::set<const Storage*> accounted;
+  for (size_t i = 0; i < snapshot.storages.size(); ++i) {
+    Storage& storage = storages_[i];
+    if (uncertain_writer(storage)) {
+      changes.uncertain.insert(i);
+    } else if (storage.version != snapshot.storages[i].version) {
+      changes.written.emplace(i, &storage);
+      accounted.insert(&storage);
+    }
+  }
+  for (size_t i = 0; i < groups_.size(); ++i) {
+    const size_t first = i < snapshot.group_writes.size() ? snapshot.group_writes[i] : 0;
+    for (const auto& [storage, step] : std::span(groups_[i].writes).subspan(first)) {
+      if (!accounted.contains(storage)) changes.written_aliases.emplace(i, step);
+    }
+  }
+  for (size_t i = 0; i < snapshot.references.size(); ++i)
+    changes.reshapes |= references_[i].view != snapshot.references[i];
+  return changes;
+}
+
+void Memory::restore(const Snapshot& snapshot) {
+  for (size_t i = 0; i < snapshot.storages.size(); ++i) {
+    const Snapshot::Saved& saved = snapshot.storages[i];
+    std::tie(storages_[i].base->value, storages_[i].version, storages_[i].writer) =
+        std::tie(saved.value, saved.version, saved.writer);
+  }
+  // The next write will reach these versions again, with other values.
+  for (View& view : views_) {
+    if (view.version > view.storage->version) view.version = UINT32_MAX;
+  }
+  for (size_t i = 0; i < groups_.size(); ++i)
+    groups_[i].writes.resize(i < snapshot.group_writes.size() ? snapshot.group_writes[i] : 0);
+  for (Storage& storage : storages_) {
+    if (storage.group != nullptr)
+      storage.writes_seen = std::min(storage.writes_seen, storage.group->writes.size());
+  }
+  for (size_t i = 0; i < snapshot.references.size(); ++i)
+    references_[i].view = snapshot.references[i];
+}
+
+void Memory::repeat_alias_writes(const Changes& changes) {
+  for (const auto& [number, step] : changes.written_aliases)
+    present_group(&groups_[number])->writes.emplace_back(nullptr, step);
 }
 
 }  // namespace opweave::core

@@ -54,23 +54,9 @@ struct Reference {
   View* view = nullptr;
 };
 
-/// Reading a tensor that a write may or may not have reached.
-class UncertainRead : public Declined {
- public:
-  explicit UncertainRead(uint32_t writer)
-      : Declined("it may share memory with a tensor that is written"), writer_(writer) {}
-  uint32_t writer() const { return writer_; }
-
- private:
-  uint32_t writer_;
-};
-
 class Memory {
  public:
-  explicit Memory(Dispatcher& dispatcher)
-      : dispatcher_(dispatcher), emitter_(dispatcher.emitter()), strides_(emitter_.model().sizes) {}
-
-  const Strides& strides() const { return strides_; }
+  explicit Memory(Dispatcher& dispatcher) : dispatcher_(dispatcher) {}
 
   /// A tensor with a storage of its own.
   Reference* allocate(Value value, std::optional<Layout> layout);
@@ -79,8 +65,8 @@ class Memory {
   /// Notes that the two may share memory.
   void entangle(const Reference& a, const Reference& b);
 
-  /// Throws UncertainRead, or Declined if a view cannot be replayed.
-  Value read(const Reference& reference);
+  /// Ask `uncertain_writer` first. Throws Declined if a view cannot be replayed.
+  Value read(View& view);
   /// `is_uniform` says that all elements get one value, which is well defined even where they
   /// overlap. Throws Declined, and then changes nothing.
   void write(const Reference& reference, const Value& value, bool is_uniform);
@@ -118,15 +104,13 @@ class Memory {
   void repeat_alias_writes(const Changes& changes);
 
  private:
-  Value read(View& view);
   Value replay(const View& view, const Value& parent, bool has_its_type);
   Value invert(View& view, const Value& value);
   Value scatter(View& top, View& leaf, const Value& value, bool is_uniform);
   bool moves_elements_only(const View& view) const;
 
   Dispatcher& dispatcher_;
-  Emitter& emitter_;
-  Strides strides_;
+  Emitter& emitter_ = dispatcher_.emitter();
   std::deque<Storage> storages_;
   std::deque<Storage::Group> groups_;
   std::deque<View> views_;

@@ -1,7 +1,5 @@
 #include "core/mutation/pure_form.hpp"
 
-#include <algorithm>
-
 namespace opweave::core {
 namespace {
 

@@ -7,9 +7,7 @@ namespace opweave::core {
 Operand Store::hold(const Value& value, std::optional<Layout> layout) {
   if (value.is_tensor()) return {.tensor = memory_.allocate(value, std::move(layout))};
   if (!value.is_list()) return {value};
-  Operands items;
-  for (const Value& item : value.items()) items.push_back(hold(item));
-  return Operand::of_list(std::move(items));
+  return Operand::of_list(mapped(value.items(), [&](const Value& item) { return hold(item); }));
 }
 
 Reference* Store::hold_entangled(const Value& value, const std::vector<Reference*>& others) {
@@ -19,36 +17,28 @@ Reference* Store::hold_entangled(const Value& value, const std::vector<Reference
 }
 
 Value Store::read(const Operand& operand) {
-  if (operand.list) {
-    Values items;
-    for (const Operand& item : *operand.list) items.push_back(read(item));
-    return items;
-  }
+  if (operand.list) return mapped(*operand.list, [&](const Operand& item) { return read(item); });
   if (operand.tensor == nullptr) return operand.value;
-  const View& view = *operand.tensor->view;
+  View& view = *operand.tensor->view;
+  Value value;
   Diagnostic diagnostic;
-  try {
-    return memory_.read(*operand.tensor);
-  } catch (const UncertainRead& uncertain) {
+  if (const std::optional<uint32_t> writer = Memory::uncertain_writer(*view.storage)) {
     const Journal& journal = emitter_.journal();
     const Step* reader = journal.report.find_step(journal.step);
     diagnostic.message = "cannot tell whether a write reaches a tensor that " +
                          (reader == nullptr ? "the model returns" : reader->op + " reads");
-    diagnostic.details = {"the write: " + journal.describe(uncertain.writer()),
+    diagnostic.details = {"the write: " + journal.describe(*writer),
                           "whether the two share memory depends on sizes or strides at run time"};
     diagnostic.help = "use view() where a view is meant, and clone() where a copy is";
-  } catch (const Declined& declined) {
+  } else if (const auto declined = catch_decline([&] { value = memory_.read(view); })) {
     diagnostic.message =
-        std::string("cannot read a view after a write to its tensor: ") + declined.what();
+        std::string("cannot read a view after a write to its tensor: ") + declined->what();
+  } else {
+    return value;
   }
   diagnostic.code = "uncertain-alias";
   return failures_.stand_in(std::move(diagnostic), {view.storage->base->value},
                             {expected_like(view.value, emitter_.model())})[0];
-}
-
-Value Store::read(Storage& storage) {
-  Reference whole{storage.base};
-  return read({.tensor = &whole});
 }
 
 void Store::write(const Operand& operand, const Value& value, bool is_uniform) {

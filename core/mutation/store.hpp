@@ -22,7 +22,6 @@ class Store {
   Reference* hold_entangled(const Value& value, const std::vector<Reference*>& others);
   /// The present value; a stand-in if it cannot be told.
   Value read(const Operand& operand);
-  Value read(Storage& storage);
   /// Writes to a tensor, casting to its dtype. If that fails, its storage holds a stand-in.
   void write(const Operand& operand, const Value& value, bool is_uniform = false);
   /// Whether it stands in for a value that could not be lowered.

@@ -6,15 +6,19 @@
 namespace opweave::core {
 namespace {
 
-using Axes = Strides::Axes;
+struct Axis {
+  int64_t size, stride, position;
+};
+/// A tensor's axes at one choice of sizes, without those of size 1.
+using Axes = std::vector<Axis>;
 
 double element_count(const Axes& axes) {
   double count = 1;
-  for (const Strides::Axis& axis : axes) count *= static_cast<double>(axis.size);
+  for (const Axis& axis : axes) count *= static_cast<double>(axis.size);
   return count;
 }
 
-double reach(const Strides::Axis& axis) {
+double reach(const Axis& axis) {
   return static_cast<double>(axis.size) * static_cast<double>(axis.stride);
 }
 
@@ -34,7 +38,7 @@ bool lies_contiguously(const Axes& axes) {
 }
 
 Axes by_stride(Axes axes) {
-  std::ranges::stable_sort(axes, std::greater{}, &Strides::Axis::stride);
+  std::ranges::stable_sort(axes, std::greater{}, &Axis::stride);
   return axes;
 }
 
@@ -52,7 +56,7 @@ std::optional<Axes> evaluate(const Sizes& sizes, const Layout& tensor,
 
 // PyTorch's strides were made for its own sizes. Where a slice may cut an axis down to one
 // element, they cannot show that a copy is always needed.
-Verdict unless_cut_short(Verdict verdict, const Strides::Known& tensor, const Sizes& sizes) {
+Verdict unless_cut_short(Verdict verdict, const KnownLayout& tensor, const Sizes& sizes) {
   const auto is_cut = [&](Size size) {
     const Sizes::Atom* atom = sizes.lone_atom(size);
     return atom != nullptr && atom->operation == Sizes::Operation::min && atom->range.lowest <= 1;
@@ -61,23 +65,21 @@ Verdict unless_cut_short(Verdict verdict, const Strides::Known& tensor, const Si
                                                                               : verdict;
 }
 
-}  // namespace
-
-Verdict Strides::decide(
-    std::initializer_list<const Known*> tensors,
-    const std::function<std::optional<bool>(const std::vector<Axes>&)>& test) const {
+/// `test` gives nothing for sizes that the program cannot have.
+Verdict decide(const Sizes& sizes, std::initializer_list<const KnownLayout*> tensors,
+               const std::function<std::optional<bool>(const std::vector<Axes>&)>& test) {
   std::set<uint32_t> symbols;
-  for (const Known* tensor : tensors) {
+  for (const KnownLayout* tensor : tensors) {
     if (!*tensor || (*tensor)->strides.size() != (*tensor)->sizes.size()) return Verdict::depends;
     for (const Shape* shape : {&(*tensor)->sizes, &(*tensor)->strides}) {
       for (const Size size : *shape)
-        std::ranges::for_each(sizes_.symbols(size), [&](uint32_t id) { symbols.insert(id); });
+        std::ranges::for_each(sizes.symbols(size), [&](uint32_t id) { symbols.insert(id); });
     }
   }
   std::map<const Sizes::Atom*, int64_t> example;
   std::vector<std::map<const Sizes::Atom*, int64_t>> changes(1);
   for (const uint32_t id : symbols) {
-    const Sizes::Atom& symbol = sizes_.atom(id);
+    const Sizes::Atom& symbol = sizes.atom(id);
     const int64_t least = std::min(std::max<int64_t>(symbol.range.lowest, 1), symbol.range.highest);
     const int64_t usual =
         symbol.hint.value_or(std::min(std::max<int64_t>(least, 3), symbol.range.highest));
@@ -92,8 +94,8 @@ Verdict Strides::decide(
       return (change.contains(&symbol) ? change : example).at(&symbol);
     };
     std::vector<Axes> all;
-    for (const Known* tensor : tensors) {
-      if (auto axes = evaluate(sizes_, **tensor, assignment)) all.push_back(std::move(*axes));
+    for (const KnownLayout* tensor : tensors) {
+      if (auto axes = evaluate(sizes, **tensor, assignment)) all.push_back(std::move(*axes));
     }
     if (const auto answer = all.size() == tensors.size() ? test(all) : std::nullopt)
       answers.insert(*answer);
@@ -102,10 +104,12 @@ Verdict Strides::decide(
   return *answers.begin() ? Verdict::yes : Verdict::no;
 }
 
-Verdict Strides::is_viewable(const Known& from, const Known& to) const {
-  if (is_contiguous(from) == Verdict::yes) return Verdict::yes;
+}  // namespace
+
+Verdict is_viewable(const Sizes& sizes, const KnownLayout& from, const KnownLayout& to) {
+  if (is_contiguous(sizes, from) == Verdict::yes) return Verdict::yes;
   const Verdict verdict =
-      decide({&from, &to}, [](const std::vector<Axes>& both) -> std::optional<bool> {
+      decide(sizes, {&from, &to}, [](const std::vector<Axes>& both) -> std::optional<bool> {
         if (element_count(both[0]) != element_count(both[1])) return std::nullopt;
         if (element_count(both[0]) == 0) return true;
         // No new axis may span two runs.
@@ -116,25 +120,25 @@ Verdict Strides::is_viewable(const Known& from, const Known& to) const {
           return taken == run;
         });
       });
-  return unless_cut_short(verdict, from, sizes_);
+  return unless_cut_short(verdict, from, sizes);
 }
 
-Verdict Strides::is_contiguous(const Known& tensor) const {
-  const Verdict verdict =
-      decide({&tensor}, [](const std::vector<Axes>& all) { return lies_contiguously(all[0]); });
-  return unless_cut_short(verdict, tensor, sizes_);
+Verdict is_contiguous(const Sizes& sizes, const KnownLayout& tensor) {
+  const Verdict verdict = decide(
+      sizes, {&tensor}, [](const std::vector<Axes>& all) { return lies_contiguously(all[0]); });
+  return unless_cut_short(verdict, tensor, sizes);
 }
 
-Verdict Strides::has_same_strides(const Known& a, const Known& b) const {
-  const Verdict verdict = decide({&a, &b}, [](const std::vector<Axes>& both) {
+Verdict has_same_strides(const Sizes& sizes, const KnownLayout& a, const KnownLayout& b) {
+  const Verdict verdict = decide(sizes, {&a, &b}, [](const std::vector<Axes>& both) {
     return element_count(both[0]) == 0 ||
            std::ranges::equal(both[0], both[1], {}, &Axis::stride, &Axis::stride);
   });
-  return unless_cut_short(verdict, a, sizes_);
+  return unless_cut_short(verdict, a, sizes);
 }
 
-Verdict Strides::overlaps_itself(const Known& tensor) const {
-  return decide({&tensor}, [](const std::vector<Axes>& all) {
+Verdict overlaps_itself(const Sizes& sizes, const KnownLayout& tensor) {
+  return decide(sizes, {&tensor}, [](const std::vector<Axes>& all) {
     const Axes axes = by_stride(all[0]);
     double span = 0;
     for (auto axis = axes.rbegin(); axis != axes.rend() && element_count(axes) > 0; ++axis) {
@@ -145,14 +149,11 @@ Verdict Strides::overlaps_itself(const Known& tensor) const {
   });
 }
 
-std::optional<std::vector<int64_t>> Strides::dense_order(const Known& tensor) const {
+std::optional<std::vector<int64_t>> dense_order(const Sizes& sizes, const KnownLayout& tensor) {
   std::vector<int64_t> order;
-  const Verdict is_dense = decide({&tensor}, [&](const std::vector<Axes>& all) {
+  const Verdict is_dense = decide(sizes, {&tensor}, [&](const std::vector<Axes>& all) {
     const Axes axes = by_stride(all[0]);
-    if (axes.size() > order.size()) {
-      order.clear();
-      for (const Axis& axis : axes) order.push_back(axis.position);
-    }
+    if (axes.size() > order.size()) order = mapped(axes, &Axis::position);
     return lies_contiguously(axes);
   });
   if (is_dense != Verdict::yes) return std::nullopt;

@@ -1,18 +1,47 @@
 #include "core/onnx/schema.hpp"
 
-#include <onnx/defs/schema.h>
+#include <onnx/defs/attr_proto_util.h>
+#include <onnx/defs/operator_sets.h>
 
 #include <algorithm>
 #include <mutex>
 
 #include "core/diagnostics/error.hpp"
-#include "core/onnx/definitions.hpp"
 
 namespace opweave::core {
 namespace {
 
 using Kind = OnnxSchema::AttributeSpec::Kind;
 constexpr int64_t most_inferred_elements = 64;
+
+/// ONNX's own registry would build all 600 at once, which takes longer than most conversions do, so
+/// each is built when it is needed.
+struct OnnxDefinition {
+  std::string_view op;
+  int since;
+  onnx::OpSchema (*make)();
+};
+
+// The address of ONNX's own function would make the loader look up all of them at start-up.
+template <class Name>
+onnx::OpSchema make() {
+  return onnx::GetOpSchema<Name>();
+}
+
+/// Every version of every op of the default domain, by op and then by version.
+std::span<const OnnxDefinition> onnx_definitions() {
+  static const std::vector<OnnxDefinition> sorted = [] {
+    std::vector<OnnxDefinition> all = {
+#define OPWEAVE_DEFINITION(domain, since, op) \
+  {#op, since, make<onnx::ONNX_OPERATOR_SET_SCHEMA_CLASS_NAME(domain, since, op)>},
+#include "onnx_definitions.inc"
+#undef OPWEAVE_DEFINITION
+    };
+    std::ranges::sort(all, {}, [](const auto& each) { return std::tie(each.op, each.since); });
+    return all;
+  }();
+  return sorted;
+}
 
 OnnxSchema::Formal convert(const onnx::OpSchema::FormalParameter& parameter) {
   OnnxSchema::Formal formal{
@@ -77,11 +106,6 @@ OnnxSchema convert(onnx::OpSchema definition) {
   std::ranges::sort(schema.attributes, {}, &OnnxSchema::AttributeSpec::name);
   schema.definition = std::make_shared<onnx::OpSchema>(std::move(definition));
   return schema;
-}
-
-const OnnxSchema::Formal* formal_at(const std::vector<OnnxSchema::Formal>& all, size_t position) {
-  if (position < all.size()) return &all[position];
-  return !all.empty() && all.back().is_variadic ? &all.back() : nullptr;
 }
 
 void fill(onnx::TensorProto& proto, const TensorData& data) {
@@ -160,27 +184,11 @@ class NodeInference final : public onnx::InferenceContext {
  private:
   template <class T>
   static void set(onnx::AttributeProto& proto, const T& value) {
-    if constexpr (std::is_same_v<T, int64_t>) {
-      proto.set_type(onnx::AttributeProto::INT);
-      proto.set_i(value);
-    } else if constexpr (std::is_same_v<T, float>) {
-      proto.set_type(onnx::AttributeProto::FLOAT);
-      proto.set_f(value);
-    } else if constexpr (std::is_same_v<T, std::string>) {
-      proto.set_type(onnx::AttributeProto::STRING);
-      proto.set_s(value);
-    } else if constexpr (std::is_same_v<T, std::vector<int64_t>>) {
-      proto.set_type(onnx::AttributeProto::INTS);
-      for (const int64_t item : value) proto.add_ints(item);
-    } else if constexpr (std::is_same_v<T, std::vector<float>>) {
-      proto.set_type(onnx::AttributeProto::FLOATS);
-      for (const float item : value) proto.add_floats(item);
-    } else if constexpr (std::is_same_v<T, std::vector<std::string>>) {
-      proto.set_type(onnx::AttributeProto::STRINGS);
-      for (const std::string& item : value) proto.add_strings(item);
-    } else if constexpr (std::is_same_v<T, std::shared_ptr<const TensorData>>) {
+    if constexpr (std::is_same_v<T, std::shared_ptr<const TensorData>>) {
       proto.set_type(onnx::AttributeProto::TENSOR);
       fill(*proto.mutable_t(), *value);
+    } else if constexpr (std::is_arithmetic_v<T> || std::ranges::range<T>) {
+      proto = onnx::MakeAttribute(std::string(proto.name()), value);
     }
   }
 
@@ -211,12 +219,9 @@ class NodeInference final : public onnx::InferenceContext {
 
 }  // namespace
 
-const OnnxSchema::Formal* OnnxSchema::input(size_t position) const {
-  return formal_at(inputs, position);
-}
-
-const OnnxSchema::Formal* OnnxSchema::output(size_t position) const {
-  return formal_at(outputs, position);
+const OnnxSchema::Formal* OnnxSchema::formal_at(const std::vector<Formal>& all, size_t position) {
+  if (position < all.size()) return &all[position];
+  return !all.empty() && all.back().is_variadic ? &all.back() : nullptr;
 }
 
 const OnnxSchema::AttributeSpec* OnnxSchema::attribute(std::string_view name) const {

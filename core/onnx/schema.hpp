@@ -68,8 +68,9 @@ struct OnnxSchema {
   std::shared_ptr<const onnx::OpSchema> definition;
 
   /// The formal that a node's input or output fills, or null if there are too many.
-  const Formal* input(size_t position) const;
-  const Formal* output(size_t position) const;
+  static const Formal* formal_at(const std::vector<Formal>& all, size_t position);
+  const Formal* input(size_t position) const { return formal_at(inputs, position); }
+  const Formal* output(size_t position) const { return formal_at(outputs, position); }
   const AttributeSpec* attribute(std::string_view name) const;
 };
 

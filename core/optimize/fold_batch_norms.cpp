@@ -5,7 +5,6 @@
 #include "core/optimize/passes.hpp"
 #include "core/optimize/uses.hpp"
 #include "core/tensor/lazy.hpp"
-#include "core/tensor/views.hpp"
 
 namespace opweave::core {
 namespace {
@@ -68,6 +67,7 @@ class BatchNormFolder {
       if (node.is("BatchNormalization") && fold(node)) node.outputs.clear();
       if (node.outputs.size() == 1) producers_[node.outputs[0]] = &node;
     }
+    std::erase_if(graph.nodes, [](const Node& node) { return node.outputs.empty(); });
   }
 
  private:
@@ -184,11 +184,6 @@ class BatchNormFolder {
 void fold_batch_norms(Model& model) {
   BatchNormFolder folder(model);
   for_each_graph(model.graph, [&](Graph& graph) { folder.run(graph); });
-  for_each_graph(model.graph, [](Graph& graph) {
-    std::erase_if(graph.nodes, [](const Node& node) {
-      return node.is("BatchNormalization") && node.outputs.empty();
-    });
-  });
 }
 
 }  // namespace opweave::core

@@ -4,12 +4,10 @@
 #include <unordered_set>
 
 #include "core/evaluate/evaluate.hpp"
-#include "core/evaluate/views.hpp"
 #include "core/optimize/passes.hpp"
 #include "core/optimize/uses.hpp"
 #include "core/tensor/elements.hpp"
 #include "core/tensor/lazy.hpp"
-#include "core/tensor/views.hpp"
 
 namespace opweave::core {
 namespace {
@@ -63,10 +61,7 @@ class WeightFolder {
   }
 
   std::vector<const TensorData*> inputs_of(const Node& node) const {
-    std::vector<const TensorData*> inputs;
-    inputs.reserve(node.inputs.size());
-    for (const TensorId id : node.inputs) inputs.push_back(uses_.constant(id));
-    return inputs;
+    return mapped(node.inputs, [&](TensorId id) { return uses_.constant(id); });
   }
 
   std::vector<int64_t> shape_of(TensorId id) const {

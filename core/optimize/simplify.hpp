@@ -11,20 +11,10 @@ struct Emission {
   Node& node;
   const Type& type;
   Builder& builder;
-
-  /// The node that computes the first input, if it is one of `ops` and its own input is in reach.
-  const Node* first_input_from(std::initializer_list<std::string_view> ops) const;
 };
 
 /// Rewrites the node into a simpler one with the same result: at best an Identity.
 void simplify(const Emission& emission);
-
-void skip_chained_casts(const Emission& emission);
-void skip_chained_transposes(const Emission& emission);
-void skip_chained_reshapes(const Emission& emission);
-void drop_identities(const Emission& emission);
-/// Makes the shapes given to Reshape and Expand constant, where that is provably the same.
-void use_constant_shapes(const Emission& emission);
 
 /// The node's result, if its inputs are constants and neither they nor it are large.
 std::optional<TensorId> fold_constants(const Emission& emission);

@@ -6,9 +6,9 @@
 #include <algorithm>
 
 #include "core/read/limits.hpp"
-#include "core/read/other_files.hpp"
 #include "core/read/program_reader.hpp"
 #include "core/read/weights.hpp"
+#include "core/read/zip.hpp"
 #include "core/system/files.hpp"
 
 namespace opweave::core {
@@ -54,7 +54,12 @@ std::string read_entry(const ZipEntries& entries, const std::string& path, uint6
     throw Error(
         fmt::format("the entry '{}' is larger than the limit of {} MiB", path, limit >> 20));
   }
-  return read_whole(entry, simdjson::SIMDJSON_PADDING);
+  std::string text;
+  text.reserve(entry.size() + simdjson::SIMDJSON_PADDING);
+  text.resize(entry.size());
+  entry.read(0, std::as_writable_bytes(std::span(text)));
+  entry.verify();
+  return text;
 }
 
 void check_byte_order(const ZipEntries& entries, const std::string& root) {

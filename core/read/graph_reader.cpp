@@ -3,12 +3,31 @@
 #include <fmt/format.h>
 
 #include "core/diagnostics/error.hpp"
-#include "core/read/enums.hpp"
 #include "core/read/limits.hpp"
-#include "core/read/symbols.hpp"
 
 namespace opweave::core {
 namespace {
+
+/// `table` has the meanings of the numbers from `first` on.
+template <class T>
+T look_up(Json code, const char* what, int64_t first, std::initializer_list<T> table) {
+  const int64_t number = code.integer();
+  if (number >= first && number - first < std::ssize(table)) return table.begin()[number - first];
+  throw Error(fmt::format("it uses {} number {}, which opweave does not know", what, number),
+              "a newer opweave may read it");
+}
+
+std::string read_layout(Json code) {
+  return look_up<const char*>(
+      code, "layout", 1,
+      {"sparse_coo", "sparse_csr", "sparse_csc", "sparse_bsr", "sparse_bsc", "_mkldnn", "strided"});
+}
+
+std::string read_memory_format(Json code) {
+  return look_up<const char*>(
+      code, "memory format", 1,
+      {"contiguous_format", "channels_last", "channels_last_3d", "preserve_format"});
+}
 
 using torch::Argument;
 using Kind = torch::Variable::Kind;
@@ -62,6 +81,20 @@ void unwrap_results(torch::Node& node) {
 
 }  // namespace
 
+DType read_dtype(Json code) {
+  using enum DType;
+  if (code.integer() == 9)
+    throw Error("it uses complex32, which ONNX does not have", "use complex64 in the model");
+  if (code.integer() < 28) {
+    return look_up(code, "dtype", 1,
+                   {uint8, int8, int16, int32, int64, float16, float32, float64, unknown, complex64,
+                    complex128, boolean, bfloat16});
+  }
+  return look_up(code, "dtype", 28,
+                 {uint16, float8_e4m3fn, float8_e5m2, float8_e4m3fnuz, float8_e5m2fnuz,
+                  float8_e8m0fnu, uint32, uint64});
+}
+
 GraphReader::GraphReader(Json graph, torch::Program& program, SizeParser& sizes)
     : graph_(graph), program_(program), sizes_(sizes) {
   // A list of tensors may name ints as well, so all tables are looked at as one.
@@ -78,9 +111,7 @@ GraphReader::GraphReader(Json graph, torch::Program& program, SizeParser& sizes)
 torch::Graph GraphReader::read() {
   torch::Graph graph;
   graph.inputs = read_arguments(graph_["inputs"], Mention::definition);
-  const std::vector<Json> nodes = graph_["nodes"].items();
-  graph.nodes.reserve(nodes.size());
-  for (const Json node : nodes) graph.nodes.push_back(read_node(node));
+  graph.nodes = mapped(graph_["nodes"].items(), [&](Json node) { return read_node(node); });
   graph.outputs = read_arguments(graph_["outputs"], Mention::use);
   return graph;
 }
@@ -123,9 +154,7 @@ torch::Node GraphReader::read_node(Json node) {
 }
 
 std::vector<Argument> GraphReader::read_arguments(Json list, Mention mention) {
-  std::vector<Argument> arguments;
-  for (const Json item : list.items()) arguments.push_back(read_argument(item, mention));
-  return arguments;
+  return mapped(list.items(), [&](Json item) { return read_argument(item, mention); });
 }
 
 Argument GraphReader::read_argument(Json argument, Mention mention) {
@@ -136,13 +165,8 @@ Argument GraphReader::read_argument(Json argument, Mention mention) {
 Argument GraphReader::read_value(std::string_view kind, Json value, Mention mention) {
   if (kind == "as_tensor") return read_name(value["name"].string(), mention);
   if (kind == "as_name") return read_name(value.string(), mention);
-  if (const std::optional<std::string_view> inner = item_kind(kind)) {
-    const std::vector<Json> items = value.items();
-    Argument::List list;
-    list.reserve(items.size());
-    for (const Json item : items) list.push_back(read_value(*inner, item, mention));
-    return {std::move(list)};
-  }
+  if (const std::optional<std::string_view> inner = item_kind(kind))
+    return {mapped(value.items(), [&](Json item) { return read_value(*inner, item, mention); })};
   if (std::optional<Argument> literal = read_literal(kind, value)) return std::move(*literal);
   if (kind.starts_with("as_sym_") || kind == "as_optional_tensor") {
     return read_argument(value, mention);
@@ -199,10 +223,7 @@ Shape GraphReader::read_sizes(Json list) {
     throw Error(
         fmt::format("a tensor has rank {}, past the limit of {}", items.size(), limits::rank));
   }
-  Shape sizes;
-  sizes.reserve(items.size());
-  for (const Json item : items) sizes.push_back(read_size(item, sizes_));
-  return sizes;
+  return mapped(items, [&](Json item) { return read_size(item, sizes_); });
 }
 
 }  // namespace opweave::core

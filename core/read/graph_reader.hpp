@@ -1,9 +1,7 @@
 // Reads one graph of a program's JSON, and those within it.
 #pragma once
 
-#include "core/graph/program.hpp"
-#include "core/read/json.hpp"
-#include "core/read/size_parser.hpp"
+#include "core/read/program_reader.hpp"
 
 namespace opweave::core {
 

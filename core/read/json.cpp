@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/diagnostics/error.hpp"
+#include "core/graph/mapped.hpp"
 #include "core/read/limits.hpp"
 
 namespace opweave::core {
@@ -17,19 +18,12 @@ void Json::fail(const char* expected) const {
 }
 
 std::vector<Json> Json::items() const {
-  const auto array = as<simdjson::dom::array>("a list");
-  std::vector<Json> result;
-  result.reserve(array.size());
-  for (const auto item : array) result.emplace_back(item);
-  return result;
+  return mapped(as<simdjson::dom::array>("a list"), [](auto item) { return Json(item); });
 }
 
 std::vector<Json::Member> Json::members() const {
   const auto object = as<simdjson::dom::object>("an object");
-  std::vector<Member> result;
-  result.reserve(object.size());
-  for (const auto [key, value] : object) result.emplace_back(key, Json(value));
-  return result;
+  return mapped(object, [](auto member) { return Member(member.key, Json(member.value)); });
 }
 
 Json::Member Json::choice() const {

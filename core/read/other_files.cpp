@@ -1,8 +1,9 @@
-#include "core/read/other_files.hpp"
-
+// Tells users what they gave in place of an exported program, and what to do with it.
 #include <fmt/format.h>
 
 #include <algorithm>
+
+#include "core/read/zip.hpp"
 
 namespace opweave::core {
 namespace {

@@ -62,9 +62,7 @@ class TensorFinder {
   }
 
   std::vector<int64_t> integers(Index index) const {
-    std::vector<int64_t> values;
-    for (const Index item : tuple(index, 0)) values.push_back(expect(item, Kind::integer).integer);
-    return values;
+    return mapped(tuple(index, 0), [&](Index item) { return expect(item, Kind::integer).integer; });
   }
 
   /// The name of something of torch's own, without its module; otherwise empty.

@@ -4,9 +4,6 @@
 
 #include "core/diagnostics/error.hpp"
 #include "core/read/graph_reader.hpp"
-#include "core/read/guards.hpp"
-#include "core/read/output_names.hpp"
-#include "core/read/symbols.hpp"
 
 namespace opweave::core {
 namespace {

@@ -3,19 +3,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <stdexcept>
 
 #include "core/diagnostics/error.hpp"
 #include "core/read/json.hpp"
 #include "core/read/limits.hpp"
+#include "core/text/strings.hpp"
 
 namespace opweave::core {
 namespace {
 
-/// Multiplying out takes exponential time, so an expression past these is left opaque.
+/// Adding term by term takes quadratic time, so an expression past this is left opaque.
 constexpr size_t most_terms = 256;
-constexpr size_t highest_degree = 32;
 
 bool gives_integer(std::string_view head) {
   return head.ends_with("ToInt") || head.starts_with("BitwiseFn") || head == "PowByNatural" ||
@@ -63,7 +62,7 @@ class SizeParser::Reading {
     const std::string_view head = word();
     const size_t start = at_ - head.size();
     const std::optional<int64_t> hint = depth == 0 ? hint_ : std::nullopt;
-    if (!take('(')) return integer(head);
+    if (!take('(')) return parse_integer(head);
     if (head == "Symbol") return symbol(hint);
 
     Operands operands;
@@ -74,14 +73,6 @@ class SizeParser::Reading {
     if (const std::optional<Size> size = apply(head, operands)) return size;
     if (gives_integer(head)) return opaque(text_.substr(start, at_ - start), hint);
     return std::nullopt;
-  }
-
-  static std::optional<Size> integer(std::string_view digits) {
-    int64_t value = 0;
-    const char* end = digits.data() + digits.size();
-    const auto [stop, error] = std::from_chars(end - digits.size(), end, value);
-    if (error != std::errc() || stop != end) return std::nullopt;
-    return value;
   }
 
   std::optional<Size> symbol(std::optional<int64_t> hint) {
@@ -108,30 +99,15 @@ class SizeParser::Reading {
 
   size_t term_count(Size size) const { return size.is_static() ? 1 : sizes_.terms(size).size(); }
 
-  size_t degree(Size size) const {
-    size_t most = 0;
-    if (size.is_static()) return most;
-    for (const Sizes::Term& term : sizes_.terms(size)) most = std::max(most, term.atoms.size());
-    return most;
-  }
-
-  std::optional<Size> multiply(Size left, Size right) {
-    if (term_count(left) * term_count(right) > most_terms) return std::nullopt;
-    if (degree(left) + degree(right) > highest_degree) return std::nullopt;
-    return sizes_.multiply(left, right);
-  }
-
   std::optional<Size> power(Size base, Size exponent) {
     if (!exponent.is_static() || exponent.value() < 0 || exponent.value() > 64) return std::nullopt;
-    std::optional<Size> result = 1;
-    for (int64_t i = 0; result && i < exponent.value(); ++i) result = multiply(*result, base);
-    return result;
+    return sizes_.product(Shape(exponent.value(), base));
   }
 
   std::optional<Size> combine(std::string_view head, Size left, Size right) {
     if (term_count(left) + term_count(right) > most_terms) return std::nullopt;
     if (head == "Add") return sizes_.add(left, right);
-    if (head == "Mul") return multiply(left, right);
+    if (head == "Mul") return sizes_.multiply(left, right);
     if (head == "Max") return sizes_.max(left, right);
     if (head == "Min") return sizes_.min(left, right);
     if (head == "FloorDiv" || head == "CleanDiv") return sizes_.floor_divide(left, right);

@@ -1,6 +1,7 @@
-#include "core/read/symbols.hpp"
-
+// Gathers what a program's JSON says of its symbols.
 #include <unordered_set>
+
+#include "core/read/program_reader.hpp"
 
 namespace opweave::core {
 namespace {

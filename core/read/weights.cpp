@@ -4,16 +4,14 @@
 
 #include <algorithm>
 
-#include "core/read/enums.hpp"
 #include "core/read/limits.hpp"
+#include "core/read/program_reader.hpp"
 
 namespace opweave::core {
 namespace {
 
 std::vector<int64_t> read_ints(Json list) {
-  std::vector<int64_t> values;
-  for (const Json item : list.items()) values.push_back(item["as_int"].integer());
-  return values;
+  return mapped(list.items(), [](Json item) { return item["as_int"].integer(); });
 }
 
 [[noreturn]] void refuse_without_data(const std::string& name) {

@@ -240,13 +240,4 @@ ZipEntries open_zip(std::shared_ptr<const Blob> source, const std::string& file_
   return entries;
 }
 
-std::string read_whole(const Blob& entry, size_t padding) {
-  std::string text;
-  text.reserve(entry.size() + padding);
-  text.resize(entry.size());
-  entry.read(0, std::as_writable_bytes(std::span(text)));
-  entry.verify();
-  return text;
-}
-
 }  // namespace opweave::core

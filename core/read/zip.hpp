@@ -16,13 +16,16 @@ using ZipEntries = std::map<std::string, std::shared_ptr<const Blob>, std::less<
 /// Error with the bare cause. The entries throw later, so their messages name `file_name`.
 ZipEntries open_zip(std::shared_ptr<const Blob> source, const std::string& file_name);
 
-/// All of an entry, verified, with room for `padding` more bytes after it.
-std::string read_whole(const Blob& entry, size_t padding = 0);
-
 /// What entries throw.
 class EntryError : public Error {
  public:
   using Error::Error;
 };
+
+/// Throws Error, naming what the file is, unless it starts as a zip archive does.
+void require_zip(const Blob& file, const std::string& file_name);
+
+/// Throws the Error for an archive that holds no exported program.
+[[noreturn]] void refuse_other_archive(const ZipEntries& entries, const std::string& file_name);
 
 }  // namespace opweave::core

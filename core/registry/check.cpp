@@ -18,16 +18,13 @@ bool contains(const Names& names, std::string_view name) {
 
 class Checker {
  public:
-  Checker(Plugin& plugin, Registry& registry, bool open_library)
-      : plugin_(plugin),
-        manifest_(plugin.manifest()),
-        registry_(registry),
-        open_library_(open_library) {}
+  Checker(Plugin& plugin, Registry& registry, const opweave_host* host)
+      : plugin_(plugin), registry_(registry), host_(host) {}
 
   void check() {
     for (const Declaration& declared : manifest_.signatures) {
       // A conversion minds this only if it needs the op.
-      if (open_library_) check_against_built_in(declared);
+      if (host_ != nullptr) check_against_built_in(declared);
     }
     for (const Row& row : manifest_.ops) check_op_row(row);
     for (const Row& row : manifest_.patterns) {
@@ -38,7 +35,7 @@ class Checker {
     for (const Row& row : manifest_.modules) check_module_row(row);
     if (manifest_.target) check_target(*manifest_.target);
     place_ = {manifest_file, 1};
-    if (open_library_ && plugin_.has_library()) attempt([&] { plugin_.translations(); });
+    if (host_ != nullptr) attempt([&] { plugin_.open_library(*host_); });
   }
 
  private:
@@ -171,7 +168,10 @@ class Checker {
   }
 
   void check_function(const std::string& name) {
-    if (open_library_ || !plugin_.has_library()) attempt([&] { plugin_.translation(name); });
+    attempt([&] {
+      if (host_ != nullptr) plugin_.open_library(*host_);
+      if (host_ != nullptr || !plugin_.has_library()) plugin_.translation(name);
+    });
   }
 
   void check_body(const Row& row, const Signature& signature) {
@@ -267,17 +267,17 @@ class Checker {
   }
 
   Plugin& plugin_;
-  const Manifest& manifest_;
+  const Manifest& manifest_ = plugin_.manifest();
   Registry& registry_;
-  bool open_library_;
+  const opweave_host* host_;
   ManifestLine place_;
   std::set<std::string> reported_;
 };
 
 }  // namespace
 
-void check_plugin(Plugin& plugin, Registry& registry, bool open_library) {
-  Checker(plugin, registry, open_library).check();
+void check_plugin(Plugin& plugin, Registry& registry, const opweave_host* host) {
+  Checker(plugin, registry, host).check();
 }
 
 }  // namespace opweave::core

@@ -1,33 +1,23 @@
-#include "core/registry/library.hpp"
-
+// Opens a plugin's shared library.
 #include <fmt/format.h>
 
 #include <boost/dll/shared_library.hpp>
 #include <mutex>
 
+#include "core/registry/plugin.hpp"
+
+/// What a library registers its functions with.
+struct opweave_registrar {  // NOLINT(readability-identifier-naming): declared by the C interface
+  opweave::core::Translations translations;
+  std::string problem;
+};
+
 namespace opweave::core {
+namespace {
 
-void register_function(opweave_registrar* registrar, const char* name,
-                       opweave_translation translation, void* data) noexcept {
-  if (registrar == nullptr) return;
-  if (name == nullptr || translation == nullptr) {
-    registrar->problem = "registers a null name or function";
-  } else if (!registrar->translations.emplace(name, Translation{translation, data}).second) {
-    registrar->problem = std::string("registers the function '") + name + "' twice";
-  }
-}
-
-Translations collect_translations(
-    const std::string& plugin,
-    const std::function<void(const opweave_host*, opweave_registrar*)>& load) {
-  opweave_registrar registrar;
-  load(&host_table(), &registrar);
-  if (!registrar.problem.empty()) throw Error("plugin '" + plugin + "' " + registrar.problem);
-  return std::move(registrar.translations);
-}
-
-Translations open_library(const std::string& plugin, const std::filesystem::path& folder,
-                          const std::string& library) {
+const opweave_plugin_entry& find_entry(const std::string& plugin,
+                                       const std::filesystem::path& folder,
+                                       const std::string& library) {
   constexpr const char* symbol = "opweave_plugin";
   const std::filesystem::path path = std::filesystem::absolute(folder / ("lib" + library + ".so"));
   if (!std::filesystem::exists(path)) {
@@ -35,10 +25,8 @@ Translations open_library(const std::string& plugin, const std::filesystem::path
                 "build and install the plugin, then use the folder that it was installed to");
   }
 
-  static std::mutex mutex;
   // Never closed: other threads may be in a library, and its thread-locals may outlive us.
   static auto* const opened = new std::map<std::filesystem::path, boost::dll::shared_library>;
-  const std::scoped_lock lock(mutex);
   boost::dll::shared_library& loaded = (*opened)[path];
   try {
     if (!loaded.is_loaded()) loaded.load(path, boost::dll::load_mode::rtld_now);
@@ -62,7 +50,29 @@ Translations open_library(const std::string& plugin, const std::filesystem::path
       entry.load == nullptr) {
     throw Error(fmt::format("the '{}' of plugin '{}' is not filled in", symbol, plugin));
   }
-  return collect_translations(plugin, entry.load);
+  return entry;
+}
+
+}  // namespace
+
+void register_function(opweave_registrar* registrar, const char* name,
+                       opweave_translation translation, void* data) noexcept {
+  if (registrar == nullptr) return;
+  if (name == nullptr || translation == nullptr) {
+    registrar->problem = "registers a null name or function";
+  } else if (!registrar->translations.emplace(name, Translation{translation, data}).second) {
+    registrar->problem = std::string("registers the function '") + name + "' twice";
+  }
+}
+
+void Plugin::open_library(const opweave_host& host) {
+  if (translations_ || !has_library()) return;
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  opweave_registrar registrar;
+  (load_ ? load_ : find_entry(name(), folder_, manifest_.library).load)(&host, &registrar);
+  if (!registrar.problem.empty()) throw Error("plugin '" + name() + "' " + registrar.problem);
+  translations_ = std::move(registrar.translations);
 }
 
 }  // namespace opweave::core

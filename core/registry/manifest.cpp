@@ -32,9 +32,7 @@ void read_key(const Yaml& key,
   for (const auto& [name, read] : readers) {
     if (key.text() == name) return read();
   }
-  Names known;
-  for (const auto& reader : readers) known.emplace_back(reader.first);
-  reject_key(key, known);
+  reject_key(key, mapped(readers, [](const auto& reader) { return std::string(reader.first); }));
 }
 
 size_t choice(const Yaml& value, const Names& choices) {
@@ -76,7 +74,7 @@ Condition parse_condition(const Yaml& yaml) {
     return std::make_shared<Condition>(parse_condition(value));
   };
   const auto read_any_of = [&](const Yaml& value) {
-    for (const Yaml& item : value.items()) condition.any_of.push_back(parse_condition(item));
+    condition.any_of = mapped(value.items(), parse_condition);
     if (condition.any_of.empty()) value.fail("'in' needs at least one value");
   };
   for (const auto& [key, value] : yaml.entries()) {
@@ -94,10 +92,9 @@ Condition parse_condition(const Yaml& yaml) {
 }
 
 Conditions parse_conditions(const Yaml& yaml) {
-  Conditions conditions;
-  for (const auto& [key, value] : yaml.entries())
-    conditions.emplace_back(key.text(), parse_condition(value));
-  return conditions;
+  return mapped(yaml.entries(), [](const Yaml::Entry& entry) {
+    return std::pair(entry.first.text(), parse_condition(entry.second));
+  });
 }
 
 bool parse_selector_key(const std::string& key, const Yaml& value, Selector& selector) {
@@ -257,8 +254,7 @@ class FileParser {
     attempt([&] {
       const Yaml root = parse_yaml(text);
       if (file_ == manifest_file) check_head(root);
-      for (const Yaml::Entry& entry : root.entries())
-        attempt([&] { parse_key(entry.key, entry.value); });
+      for (const auto& [key, value] : root.entries()) attempt([&] { parse_key(key, value); });
     });
   }
 
@@ -303,53 +299,47 @@ class FileParser {
   }
 
   void parse_key(const Yaml& key, const Yaml& value) {
-    const std::string& name = key.text();
-    if (name == "signatures") {
+    const Names anywhere = {"signatures", "ops", "patterns", "modules", "target"};
+    if (file_ != manifest_file && std::ranges::count(anywhere, key.text()) == 0)
+      reject_key(key, anywhere);
+    const auto read_domains = [&] {
+      for (const auto& [domain, version] : value.entries())
+        manifest_.domains[domain.text()] = version.integer();
+    };
+    const auto read_includes = [&] {
+      for (const Yaml& item : value.one_or_more())
+        manifest_.includes.emplace_back(item.text(), ManifestLine{file_, item.line});
+    };
+    const auto read_signatures = [&] {
       for (const Yaml& item : value.items()) attempt([&] { add_signature(item); });
-    } else if (name == "ops") {
+    };
+    const auto read_ops = [&] {
       Names keys = {"op",      "when",    "inputs",     "compatible", "promote", "compute",
                     "complex", "aliases", "aliases_if", "inverse",    "writes"};
       keys.insert(keys.end(), fact_keys.begin(), fact_keys.end());
       parse_rows(value, manifest_.ops, keys);
-    } else if (name == "patterns") {
-      parse_rows(value, manifest_.patterns, {"match", "when", "inputs"});
-    } else if (name == "modules") {
-      parse_rows(value, manifest_.modules, {"class", "parameters"});
-    } else if (name == "target") {
+    };
+    const auto read_target = [&] {
       Target& target = manifest_.target ? *manifest_.target : manifest_.target.emplace();
       if (target.place.line == 0) target.place = {file_, key.line};
-      for (const Yaml::Entry& entry : value.entries()) {
-        attempt([&] { parse_target_key(entry.key, entry.value, file_, target); });
-      }
-    } else if (file_ != manifest_file) {
-      reject_key(key, {"signatures", "ops", "patterns", "modules", "target"});
-    } else {
-      parse_head_key(key, value);
-    }
-  }
-
-  void parse_head_key(const Yaml& key, const Yaml& value) {
-    const std::string& name = key.text();
-    if (name == "name") {
-      manifest_.name = plain_name(value);
-    } else if (name == "version") {
-      manifest_.version = value.text();
-    } else if (name == "description") {
-      manifest_.description = value.text();
-    } else if (name == "library") {
-      manifest_.library = plain_name(value);
-    } else if (name == "priority") {
-      manifest_.priority = value.integer();
-    } else if (name == "domains") {
-      for (const auto& [domain, version] : value.entries())
-        manifest_.domains[domain.text()] = version.integer();
-    } else if (name == "include") {
-      for (const Yaml& item : value.one_or_more())
-        manifest_.includes.emplace_back(item.text(), ManifestLine{file_, item.line});
-    } else if (name != "format") {
-      reject_key(key, {"format", "name", "version", "description", "library", "priority", "domains",
-                       "include", "signatures", "ops", "patterns", "modules", "target"});
-    }
+      for (const auto& [name, given] : value.entries())
+        attempt([&] { parse_target_key(name, given, file_, target); });
+    };
+    read_key(
+        key,
+        {{"format", [] {}},
+         {"name", [&] { manifest_.name = plain_name(value); }},
+         {"version", [&] { manifest_.version = value.text(); }},
+         {"description", [&] { manifest_.description = value.text(); }},
+         {"library", [&] { manifest_.library = plain_name(value); }},
+         {"priority", [&] { manifest_.priority = value.integer(); }},
+         {"domains", read_domains},
+         {"include", read_includes},
+         {"signatures", read_signatures},
+         {"ops", read_ops},
+         {"patterns", [&] { parse_rows(value, manifest_.patterns, {"match", "when", "inputs"}); }},
+         {"modules", [&] { parse_rows(value, manifest_.modules, {"class", "parameters"}); }},
+         {"target", read_target}});
   }
 
   const std::string& file_;

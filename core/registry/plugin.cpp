@@ -1,13 +1,13 @@
 #include "core/registry/plugin.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>
 #include <fstream>
 #include <utility>
 
-#include "core/registry/library.hpp"
 #include "core/text/strings.hpp"
 
 namespace opweave::core {
@@ -173,31 +173,20 @@ void Declaration::refuse(const std::string& truth) const {
 }
 
 std::string Plugin::format_problems() const {
-  std::string text;
-  for (const ManifestProblem& problem : problems_) {
-    text += fmt::format("{}{}: {}", text.empty() ? "" : "\n  ",
-                        (folder_ / problem.place.format()).string(), problem.message);
-  }
-  return text;
+  const auto lines = mapped(problems_, [&](const ManifestProblem& problem) {
+    return (folder_ / problem.place.format()).string() + ": " + problem.message;
+  });
+  return fmt::to_string(fmt::join(lines, "\n  "));
 }
 
-const Translations& Plugin::translations() {
-  if (!translations_) {
-    translations_ = load_ ? collect_translations(name(), load_)
-                          : open_library(name(), folder_, manifest_.library);
-  }
-  return *translations_;
-}
-
-const Translation& Plugin::translation(const std::string& name) {
+const Translation& Plugin::translation(const std::string& name) const {
   if (!has_library()) {
     throw Error(
         fmt::format("plugin '{}' names the function '{}' but no 'library'", this->name(), name));
   }
-  const auto found = translations().find(name);
+  const auto found = translations_->find(name);
   if (found != translations_->end()) return found->second;
-  std::vector<std::string> known;
-  for (const auto& entry : *translations_) known.push_back(entry.first);
+  const auto known = mapped(*translations_, &Translations::value_type::first);
   throw Error(fmt::format("the library of plugin '{}' registers no function '{}'{}", this->name(),
                           name, suggestion(name, known)));
 }

@@ -22,7 +22,6 @@ class Plugin {
   explicit Plugin(const MemoryPlugin& plugin);
   Plugin(const Plugin&) = delete;
   Plugin& operator=(const Plugin&) = delete;
-  ~Plugin() = default;
 
   const Manifest& manifest() const { return manifest_; }
   const std::string& name() const { return manifest_.name; }
@@ -40,10 +39,10 @@ class Plugin {
   /// Parses the included files that may say something of this op, given without its overload.
   void read_about(std::string_view op);
 
-  /// The functions of the library, which is opened on first use. Throws Error if it cannot be.
-  const Translations& translations();
-  /// Throws Error if the library has none of this name.
-  const Translation& translation(const std::string& name);
+  /// Unless it is open, or there is none. It stays open until the process ends. Throws Error.
+  void open_library(const opweave_host& host);
+  /// Of the open library. Throws Error if that has none of this name.
+  const Translation& translation(const std::string& name) const;
   bool has_library() const { return !manifest_.library.empty() || load_; }
 
  private:
@@ -66,6 +65,9 @@ class Plugin {
   std::function<void(const opweave_host*, opweave_registrar*)> load_;
   std::optional<Translations> translations_;
 };
+
+void register_function(opweave_registrar* registrar, const char* name,
+                       opweave_translation translation, void* data) noexcept;
 
 /// The whole of a small text file. Throws Error if it cannot be read or is over 16 MiB.
 std::string read_text_file(const std::filesystem::path& path);

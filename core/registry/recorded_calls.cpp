@@ -1,10 +1,10 @@
-#include "core/registry/recorded_calls.hpp"
-
+// A .pt2 holds no signatures, but what it records of each call can show that a plugin's is stale.
 #include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "core/diagnostics/report.hpp"
+#include "core/registry/registry.hpp"
 
 namespace opweave::core {
 namespace {
@@ -71,10 +71,8 @@ std::string contradiction_in_writes(const torch::Node& call, const Signature& de
 
 void check_graph(const torch::Program& program, const torch::Graph& graph, Registry& registry) {
   for (const torch::Node& node : graph.nodes) {
-    for (const torch::Argument& argument : node.arguments) {
-      if (const auto* inner = std::get_if<std::shared_ptr<const torch::Graph>>(&argument.value))
-        check_graph(program, **inner, registry);
-    }
+    torch::for_each_of<torch::GraphPointer>(
+        node.arguments, [&](auto& inner) { check_graph(program, *inner, registry); });
     const bool wraps = node.op == "higher_order::auto_functionalized_v2" && !node.arguments.empty();
     const auto* op = wraps ? std::get_if<std::string>(&node.arguments[0].value) : &node.op;
     const Declaration* declared = op != nullptr ? registry.declaration(*op) : nullptr;

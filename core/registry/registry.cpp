@@ -68,7 +68,7 @@ Registry::Registry(const PluginOptions& options, const std::vector<std::string>&
   for (size_t i = 0; i < entries_.size(); ++i) {
     Entry& entry = entries_[i];
     if (entry.standing == Standing::asked) {
-      check_plugin(*entry.plugin, *this, false);
+      check_plugin(*entry.plugin, *this);
       throw_problems(*entry.plugin);
     } else if (i < first_installed || i >= past_installed) {
       // The installation's own are many, and are read only for an op that nothing else knows.
@@ -125,8 +125,7 @@ Registry::Entry& Registry::ask(const std::string& name_or_folder, const char* wh
     entry = &entries_.emplace_back(plugin->folder(), std::move(plugin));
   }
   if (entry == nullptr) {
-    std::vector<std::string> names;
-    for (const Entry& each : entries_) names.push_back(each.folder.filename().string());
+    const auto names = mapped(entries_, [](auto& each) { return each.folder.filename().string(); });
     throw Error(is_path ? fmt::format("there is no {} in '{}'", manifest_file, name_or_folder)
                         : fmt::format("there is no {} '{}'{}", what, name_or_folder,
                                       suggestion(name_or_folder, names)),
@@ -189,7 +188,7 @@ void Registry::read_found(Entry& entry) {
     return;
   if (!entry.plugin) entry.plugin = std::make_unique<Plugin>(entry.folder);
   entry.plugin->read_all();
-  if (entry.plugin->problems().empty()) check_plugin(*entry.plugin, *this, false);
+  if (entry.plugin->problems().empty()) check_plugin(*entry.plugin, *this);
   if (entry.plugin->problems().empty()) return;
   entry.standing = Standing::broken;
   warnings_.push_back(fmt::format("plugin '{}' is faulty, and is left out:\n  {}",

@@ -1,6 +1,7 @@
 // Finds plugins, and answers which signatures and rows are in effect for an op.
 #pragma once
 
+#include "core/graph/program.hpp"
 #include "core/registry/plugin.hpp"
 #include "core/registry/schema_files.hpp"
 
@@ -92,7 +93,11 @@ class Registry {
 };
 
 /// Adds to a plugin's problems what is wrong with its rows and its target, given the signatures in
-/// `registry`; and with its functions, if `open_library`.
-void check_plugin(Plugin& plugin, Registry& registry, bool open_library);
+/// `registry`; and, given a `host` to open its library with, with its functions.
+void check_plugin(Plugin& plugin, Registry& registry, const opweave_host* host = nullptr);
+
+/// Throws Error if the names, order or kinds of a call's arguments, or what it writes, contradict
+/// the signature that a plugin declares for the op.
+void check_recorded_calls(const torch::Program& program, Registry& registry);
 
 }  // namespace opweave::core

@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cctype>
 #include <charconv>
 
 #include "core/diagnostics/error.hpp"
+#include "core/text/strings.hpp"
 
 namespace opweave::core {
 namespace {
@@ -17,20 +19,12 @@ bool is_digit(char c) { return c >= '0' && c <= '9'; }
 }  // namespace
 
 std::optional<Value> parse_number(std::string_view text) {
+  if (const std::optional<int64_t> whole = parse_integer(text)) return Value::integer(*whole);
   if (text.starts_with('+')) text.remove_prefix(1);
-  const char* const first = text.data();  // NOLINT(bugprone-suspicious-stringview-data-usage)
-  const char* const last = first + text.size();
-  int64_t whole = 0;
-  if (const auto read = std::from_chars(first, last, whole);
-      read.ptr == last && read.ec == std::errc{}) {
-    return Value::integer(whole);
-  }
   double real = 0;
-  if (const auto read = std::from_chars(first, last, real);
-      read.ptr == last && read.ec == std::errc{}) {
-    return Value::floating(real);
-  }
-  return std::nullopt;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), real);
+  if (error != std::errc{} || end != std::to_address(text.end())) return std::nullopt;
+  return Value::floating(real);
 }
 
 std::optional<Value> negated(const Value& value) {
@@ -45,18 +39,9 @@ Scanner::Scanner(std::string_view text, const char* what) : text_(text), what_(w
   }
 }
 
-void Scanner::skip_blanks() {
+std::string_view Scanner::rest() {
   position_ = std::min(text_.find_first_not_of(" \t\r\n", position_), text_.size());
-}
-
-bool Scanner::at_end() {
-  skip_blanks();
-  return position_ == text_.size();
-}
-
-bool Scanner::sees(std::string_view token) {
-  skip_blanks();
-  return text_.substr(position_).starts_with(token);
+  return text_.substr(position_);
 }
 
 bool Scanner::accept(std::string_view token) {
@@ -70,16 +55,13 @@ void Scanner::expect(std::string_view token) {
 }
 
 std::string Scanner::word(std::string_view also) {
-  skip_blanks();
-  const size_t start = position_;
-  for (; position_ < text_.size(); ++position_) {
-    const char c = text_[position_];
-    if (std::isalnum(static_cast<unsigned char>(c)) == 0 && c != '_' &&
-        (position_ == start || also.find(c) == std::string_view::npos)) {
-      break;
-    }
-  }
-  return std::string(text_.substr(start, position_ - start));
+  const std::string_view text = rest();
+  const auto end = std::ranges::find_if_not(text, [&](const char& c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' ||
+           (&c != &text[0] && also.find(c) != std::string_view::npos);
+  });
+  position_ += end - text.begin();
+  return {text.begin(), end};
 }
 
 Value Scanner::quoted() {
@@ -96,15 +78,13 @@ Value Scanner::quoted() {
 
 std::optional<Value> Scanner::literal() {
   if (sees("'") || sees("\"")) return quoted();
-  const std::string_view rest = text_.substr(position_);
-  if (rest.empty() ||
-      !(is_digit(rest[0]) || (rest.size() > 1 && rest[0] == '.' && is_digit(rest[1])))) {
-    return std::nullopt;
-  }
+  const std::string_view text = rest();
+  const size_t first_digit = text.starts_with('.') ? 1 : 0;
+  if (text.size() <= first_digit || !is_digit(text[first_digit])) return std::nullopt;
   double ignored = 0;
-  const char* const first = std::to_address(rest.begin());
-  const auto length = std::from_chars(first, first + rest.size(), ignored).ptr - first;
-  std::optional<Value> number = parse_number(rest.substr(0, length));
+  const auto length =
+      std::from_chars(text.data(), text.data() + text.size(), ignored).ptr - text.data();
+  std::optional<Value> number = parse_number(text.substr(0, length));
   if (!number) fail("this is not a number");
   position_ += length;
   return number;

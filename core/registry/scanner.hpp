@@ -11,8 +11,8 @@ class Scanner {
   /// `what` is "formula" or "signature".
   Scanner(std::string_view text, const char* what);
 
-  bool at_end();
-  bool sees(std::string_view token);
+  bool at_end() { return rest().empty(); }
+  bool sees(std::string_view token) { return rest().starts_with(token); }
   bool accept(std::string_view token);
   void expect(std::string_view token);
   /// Letters, digits and underscores, and any of `also`; empty if there is none here.
@@ -25,7 +25,8 @@ class Scanner {
   [[noreturn]] void fail(const std::string& problem) const;
 
  private:
-  void skip_blanks();
+  /// Skips blanks, and gives what follows.
+  std::string_view rest();
   Value quoted();
 
   std::string_view text_;

@@ -34,18 +34,14 @@ std::vector<const Signature*> SchemaFiles::overloads(std::string_view op) {
   for (; line != lines.end() && without_overload(line->first) == op; ++line) {
     chosen.append(line->second).push_back('\n');
   }
-  std::vector<const Signature*> found;
-  if (chosen.empty()) return found;
-  for (const std::string& text : parse_yaml(chosen).texts()) {
-    found.push_back(&parsed_.emplace_back(parse_signature(text)));
-  }
-  return found;
+  if (chosen.empty()) return {};
+  return mapped(parse_yaml(chosen).texts(), [&](const std::string& text) -> const Signature* {
+    return &parsed_.emplace_back(parse_signature(text));
+  });
 }
 
 std::vector<std::string> SchemaFiles::names(std::string_view name_space) {
-  std::vector<std::string> all;
-  for (const auto& line : file(name_space).lines) all.emplace_back(line.first);
-  return all;
+  return mapped(file(name_space).lines, [](const auto& line) { return std::string(line.first); });
 }
 
 bool SchemaFiles::is_autocast(std::string_view op, std::string_view device) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/diagnostics/error.hpp"
 #include "core/registry/scanner.hpp"
 
 namespace opweave::core {
@@ -139,20 +138,15 @@ Signature parse_signature(std::string_view text) {
 }
 
 Value value_of(const Attribute::Value& attribute) {
-  const auto list = [](const auto& items, auto make) {
-    Values values;
-    for (const auto& item : items) values.push_back(make(item));
-    return Value(std::move(values));
-  };
   if (const auto* value = std::get_if<int64_t>(&attribute)) return Value::integer(*value);
   if (const auto* value = std::get_if<float>(&attribute)) return Value::floating(*value);
   if (const auto* value = std::get_if<std::string>(&attribute)) return Value::string(*value);
   if (const auto* all = std::get_if<std::vector<int64_t>>(&attribute))
-    return list(*all, Value::integer);
+    return mapped(*all, Value::integer);
   if (const auto* all = std::get_if<std::vector<float>>(&attribute))
-    return list(*all, Value::floating);
+    return mapped(*all, Value::floating);
   if (const auto* all = std::get_if<std::vector<std::string>>(&attribute))
-    return list(*all, Value::string);
+    return mapped(*all, Value::string);
   if (const auto* graph = std::get_if<std::shared_ptr<Graph>>(&attribute))
     return Value::subgraph(*graph);
   return {};
@@ -183,12 +177,6 @@ std::optional<size_t> Signature::position(std::string_view parameter) const {
   const auto found = std::ranges::find(parameters, parameter, &Parameter::name);
   return found == parameters.end() ? std::nullopt
                                    : std::optional<size_t>(found - parameters.begin());
-}
-
-std::vector<std::string> Signature::parameter_names() const {
-  std::vector<std::string> names;
-  for (const Parameter& parameter : parameters) names.push_back(parameter.name);
-  return names;
 }
 
 bool Signature::writes() const { return std::ranges::any_of(parameters, &Parameter::is_written); }

@@ -44,7 +44,7 @@ struct Signature {
   std::string text;
 
   std::optional<size_t> position(std::string_view parameter) const;
-  std::vector<std::string> parameter_names() const;
+  std::vector<std::string> parameter_names() const { return mapped(parameters, &Parameter::name); }
   bool writes() const;
   /// Whether names, order, types, aliases and writes are the same. Defaults may differ.
   bool agrees_with(const Signature& other) const;

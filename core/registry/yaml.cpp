@@ -10,6 +10,7 @@
 #include <sstream>
 
 #include "core/registry/scanner.hpp"
+#include "core/text/strings.hpp"
 
 namespace opweave::core {
 namespace {
@@ -177,11 +178,7 @@ const std::string& Yaml::text() const {
 
 Value Yaml::literal() const {
   if (kind == Kind::null) return {};
-  if (kind == Kind::sequence) {
-    Values values;
-    for (const Yaml& child : children) values.push_back(child.literal());
-    return values;
-  }
+  if (kind == Kind::sequence) return mapped(children, &Yaml::literal);
   if (text().empty() || is_quoted) return Value::string(scalar);
   if (scalar == "true" || scalar == "True" || scalar == "TRUE") return Value::boolean(true);
   if (scalar == "false" || scalar == "False" || scalar == "FALSE") return Value::boolean(false);
@@ -191,11 +188,9 @@ Value Yaml::literal() const {
 }
 
 int Yaml::integer() const {
-  const Value value = parse_number(text()).value_or(Value());
-  if (!value.is_constant_int() || !std::in_range<int>(value.size().value())) {
-    fail("expected a whole number here");
-  }
-  return static_cast<int>(value.size().value());
+  const std::optional<int64_t> value = parse_integer(text());
+  if (!value || !std::in_range<int>(*value)) fail("expected a whole number here");
+  return static_cast<int>(*value);
 }
 
 double Yaml::number() const {
@@ -219,16 +214,10 @@ std::span<const Yaml> Yaml::one_or_more() const {
   return kind == Kind::scalar ? std::span(this, 1) : std::span(items());
 }
 
-std::vector<std::string> Yaml::texts() const {
-  std::vector<std::string> all;
-  for (const Yaml& item : one_or_more()) all.push_back(item.text());
-  return all;
-}
-
 std::vector<Yaml::Entry> Yaml::entries() const {
   if (kind != Kind::map && kind != Kind::null) fail("expected keys with values here");
   std::vector<Entry> all;
-  for (size_t i = 0; i < keys.size(); ++i) all.push_back({keys[i], children[i]});
+  for (size_t i = 0; i < keys.size(); ++i) all.emplace_back(keys[i], children[i]);
   return all;
 }
 

@@ -20,7 +20,8 @@ class YamlError : public std::runtime_error {
 /// Its accessors throw YamlError where the value is of another kind.
 struct Yaml {
   enum class Kind : uint8_t { null, scalar, sequence, map };
-  struct Entry;
+  /// A key and its value.
+  using Entry = std::pair<const Yaml&, const Yaml&>;
 
   Kind kind = Kind::null;
   int line = 0;
@@ -42,14 +43,9 @@ struct Yaml {
   const std::vector<Yaml>& items() const;
   /// The items of a sequence, or a lone scalar.
   std::span<const Yaml> one_or_more() const;
-  std::vector<std::string> texts() const;
+  std::vector<std::string> texts() const { return mapped(one_or_more(), &Yaml::text); }
   /// The entries of a map. Null has none.
   std::vector<Entry> entries() const;
-};
-
-struct Yaml::Entry {
-  const Yaml& key;
-  const Yaml& value;
 };
 
 /// Resolves aliases and `<<` merges. Throws YamlError for bad syntax, a repeated key, a second

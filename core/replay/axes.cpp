@@ -1,12 +1,11 @@
-#include "core/replay/axes.hpp"
-
+// The names and the fixed sizes that options give to a program's dynamic axes.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
+#include <ranges>
 
-#include "core/registry/scanner.hpp"
-#include "core/session/names.hpp"
+#include "core/replay/recorded.hpp"
+#include "core/text/strings.hpp"
 
 namespace opweave::core {
 namespace {
@@ -69,9 +68,8 @@ class Axes {
   void fix(const std::string& axis, int64_t value) {
     const size_t colon = axis.rfind(':');
     const auto number =
-        colon != std::string::npos ? parse_number(axis.substr(colon + 1)) : std::nullopt;
-    if (number && number->is_constant_int())
-      return fix(size_at(axis.substr(0, colon), number->size().value()), value, axis);
+        colon != std::string::npos ? parse_integer(axis.substr(colon + 1)) : std::nullopt;
+    if (number) return fix(size_at(axis.substr(0, colon), *number), value, axis);
     std::map<std::string, Size> known = named_;
     for (const Shape& shape : shapes_) {
       for (const Size size : shape) {
@@ -79,10 +77,8 @@ class Axes {
       }
     }
     if (!known.contains(axis)) {
-      std::vector<std::string> names;
-      for (const auto& entry : known) names.push_back(entry.first);
       throw Error(fmt::format("no axis is named '{}'; the dynamic ones are [{}]", axis,
-                              fmt::join(names, ", ")),
+                              fmt::join(std::views::keys(known), ", ")),
                   "a .pt2 does not keep the names of axes: add --name-axis INPUT:AXIS=" + axis +
                       ", or use --fix-axis INPUT:AXIS=SIZE");
     }

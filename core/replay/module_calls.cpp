@@ -7,11 +7,7 @@ using torch::VariableId;
 
 std::vector<VariableId> variables_in(const std::vector<torch::Argument>& arguments) {
   std::vector<VariableId> found;
-  for (const torch::Argument& argument : arguments) {
-    if (const auto* id = std::get_if<VariableId>(&argument.value)) found.push_back(*id);
-    if (const auto* list = std::get_if<torch::Argument::List>(&argument.value))
-      std::ranges::copy(variables_in(*list), std::back_inserter(found));
-  }
+  torch::for_each_of<VariableId>(arguments, [&](VariableId id) { found.push_back(id); });
   return found;
 }
 
@@ -99,9 +95,7 @@ void ModuleCalls::find_boundary(Match& match,
 }
 
 Operands ModuleCalls::operands(const std::vector<VariableId>& ids) const {
-  Operands all;
-  for (const VariableId id : ids) all.push_back((*this)[id]);
-  return all;
+  return mapped(ids, [&](VariableId id) { return (*this)[id]; });
 }
 
 void ModuleCalls::before(size_t node) {

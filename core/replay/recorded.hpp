@@ -1,8 +1,7 @@
 // Carries what PyTorch recorded over into the builder's sizes.
 #pragma once
 
-#include "core/graph/program.hpp"
-#include "core/session/operation.hpp"
+#include "core/session/session.hpp"
 
 namespace opweave::core {
 
@@ -36,5 +35,9 @@ class Recorded {
   /// For a size that was computed, the other one that PyTorch recorded in its place.
   std::map<Size, Size> corrections_;
 };
+
+/// Names the axes, and binds each of the inputs' symbols to itself or to its fixed size.
+void settle_axes(const torch::Program& program, const Options& options, Session& session,
+                 Recorded& recorded);
 
 }  // namespace opweave::core

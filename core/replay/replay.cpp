@@ -2,36 +2,19 @@
 
 #include <fmt/format.h>
 
-#include "core/replay/axes.hpp"
+#include <boost/scope/scope_exit.hpp>
+
 #include "core/replay/guards.hpp"
 #include "core/replay/higher_order.hpp"
 #include "core/replay/module_calls.hpp"
+#include "core/replay/recorded.hpp"
 
 namespace opweave::core {
 namespace {
 
 using torch::Argument;
+using torch::GraphPointer;
 using torch::VariableId;
-using GraphPointer = std::shared_ptr<const torch::Graph>;
-
-void note_uses(const torch::Graph& graph, std::vector<bool>& is_used);
-
-void note_uses(const Argument& argument, std::vector<bool>& is_used) {
-  if (const auto* id = std::get_if<VariableId>(&argument.value))
-    is_used[static_cast<size_t>(*id)] = true;
-  if (const auto* graph = std::get_if<std::shared_ptr<const torch::Graph>>(&argument.value))
-    note_uses(**graph, is_used);
-  if (const auto* list = std::get_if<Argument::List>(&argument.value)) {
-    for (const Argument& item : *list) note_uses(item, is_used);
-  }
-}
-
-void note_uses(const torch::Graph& graph, std::vector<bool>& is_used) {
-  for (const torch::Node& node : graph.nodes) {
-    for (const Argument& argument : node.arguments) note_uses(argument, is_used);
-  }
-  for (const Argument& output : graph.outputs) note_uses(output, is_used);
-}
 
 void collect_leaves(const Argument& argument, std::vector<const Argument*>& leaves) {
   if (const auto* list = std::get_if<Argument::List>(&argument.value)) {
@@ -41,26 +24,30 @@ void collect_leaves(const Argument& argument, std::vector<const Argument*>& leav
   }
 }
 
+Value literal_of(const Argument& argument) {
+  const auto* given = &argument.value;
+  if (const auto* x = std::get_if<bool>(given)) return Value::boolean(*x);
+  if (const auto* x = std::get_if<int64_t>(given)) return Value::integer(*x);
+  if (const auto* x = std::get_if<uint64_t>(given)) return Value::floating(static_cast<double>(*x));
+  if (const auto* x = std::get_if<double>(given)) return Value::floating(*x);
+  if (const auto* x = std::get_if<std::complex<double>>(given)) return Value::complex_number(*x);
+  if (const auto* x = std::get_if<std::string>(given)) return Value::string(*x);
+  if (const auto* x = std::get_if<DType>(given)) return *x;
+  return {};
+}
+
 class Replay {
  public:
   Replay(const torch::Program& program, const Options& options, Session& session)
-      : program_(program),
-        options_(options),
-        session_(session),
-        store_(session.store()),
-        recorded_(session.sizes()),
-        guards_(program, session),
-        variables_(program.variables.size()),
-        is_used_(program.variables.size()) {
+      : program_(program), options_(options), session_(session) {
     session.sizes() = program.sizes;
-    note_uses(program.graph, is_used_);
+    torch::mark_used(program.graph, is_used_);
   }
 
   Draft run() {
     settle_axes(program_, options_, session_, recorded_);
     const Operands inputs = declare_inputs();
-    Values given;
-    for (const Operand& input : inputs) given.push_back(values_within(input).front());
+    const Values given = mapped(inputs, [](auto& input) { return values_within(input).front(); });
     const Operands results = run(program_.graph);
     guards_.check_listed(given);
 
@@ -98,31 +85,16 @@ class Replay {
 
   // Each graph that it meets is added to `blocks`.
   Operand evaluate(const Argument& argument, std::vector<script::Block>& blocks) {
-    const auto evaluate_one = [&]<class T>(const T& value) -> Operand {
-      if constexpr (std::is_same_v<T, VariableId>) {
-        return variables_[static_cast<size_t>(value)];
-      } else if constexpr (std::is_same_v<T, Argument::List>) {
-        Operands items;
-        for (const Argument& item : value) items.push_back(evaluate(item, blocks));
-        return Operand::of_list(std::move(items));
-      } else if constexpr (std::is_same_v<T, GraphPointer>) {
-        return {session_.closure(blocks.emplace_back(
-            [this, value](const Operands& arguments) { return call(*value, arguments, true); }))};
-      } else if constexpr (std::is_same_v<T, bool>) {
-        return {Value::boolean(value)};
-      } else if constexpr (std::is_same_v<T, uint64_t> || std::is_same_v<T, double>) {
-        return {Value::floating(static_cast<double>(value))};
-      } else if constexpr (std::is_same_v<T, std::complex<double>>) {
-        return {Value::complex_number(value)};
-      } else if constexpr (std::is_same_v<T, std::string>) {
-        return {Value::string(value)};
-      } else if constexpr (std::is_same_v<T, std::monostate>) {
-        return {};
-      } else {
-        return {std::conditional_t<std::is_same_v<T, DType>, DType, Size>(value)};
-      }
-    };
-    return std::visit(evaluate_one, argument.value);
+    const auto* given = &argument.value;
+    if (const auto* id = std::get_if<VariableId>(given))
+      return variables_[static_cast<size_t>(*id)];
+    if (const auto* list = std::get_if<Argument::List>(given))
+      return Operand::of_list(mapped(*list, [&](auto& item) { return evaluate(item, blocks); }));
+    const auto* graph = std::get_if<GraphPointer>(given);
+    if (graph == nullptr) return {literal_of(argument)};
+    return {session_.closure(blocks.emplace_back([this, body = *graph](const Operands& arguments) {
+      return call(*body, arguments, true);
+    }))};
   }
 
   void assign(const Argument& target, const Operand& operand) {
@@ -185,8 +157,18 @@ class Replay {
     return Operand::of_list(call(graph, operands, is_shared));
   }
 
+  // A front end's own assumption: a bool, why it was made, and how to spell it.
+  bool assume(const Operands& given) {
+    const auto is_text = [&](size_t i) { return given[i].value.kind() == Value::Kind::string; };
+    return given.size() == 3 && is_text(1) && is_text(2) && !catch_decline([&] {
+             session_.assume(session_.to_condition(given[0]), given[1].value.text(),
+                             given[2].value.text());
+           });
+  }
+
   Operand execute(const torch::Node& node, const Operation& operation,
                   const std::vector<script::Block>& blocks) {
+    if (node.op == "opweave::assume" && assume(operation.arguments)) return {};
     if (script::takes(operation)) return script::run(session_, operation, blocks);
     constexpr std::string_view prefix = "higher_order::";
     std::optional<Operand> result;
@@ -263,11 +245,8 @@ class Replay {
     if (arguments.size() != graph.inputs.size())
       throw Declined(fmt::format("a subgraph takes {} arguments, and is given {}",
                                  graph.inputs.size(), arguments.size()));
-    const auto forget = [&, mark = recorded_.mark()](Recorded* recorded) {
-      recorded->forget_since(mark);
-    };
-    const std::unique_ptr<Recorded, decltype(forget)> bindings(may_repeat ? &recorded_ : nullptr,
-                                                               forget);
+    const size_t mark = recorded_.mark();
+    const boost::scope::scope_exit forget([&] { recorded_.forget_since(mark); }, may_repeat);
     for (size_t i = 0; i < arguments.size(); ++i) assign(graph.inputs[i], arguments[i]);
     return run(graph);
   }
@@ -275,11 +254,11 @@ class Replay {
   const torch::Program& program_;
   const Options& options_;
   Session& session_;
-  Store& store_;
-  Recorded recorded_;
-  Guards guards_;
-  Operands variables_;
-  std::vector<bool> is_used_;
+  Store& store_ = session_.store();
+  Recorded recorded_{session_.sizes()};
+  Guards guards_{program_, session_};
+  Operands variables_ = Operands(program_.variables.size());
+  std::vector<bool> is_used_ = std::vector<bool>(program_.variables.size());
   std::unordered_map<const torch::Node*, uint32_t> steps_;
   std::string autocast_device_;
   /// For `Options::expose_intermediates`: each tensor as it was first computed.

@@ -28,6 +28,10 @@ DType dtype_of_tensor(const Session& session, const Operand& operand) {
   return dtype_of(operand.tensor->view->value, session.model());
 }
 
+Operand make(Object::Kind kind, Session& session, const Operands& items) {
+  return session.store().make_object(kind, {items});
+}
+
 Operand make_dict(Session& session, const Operands& keys_and_values) {
   Operand dict = session.store().make_object(Object::Kind::dict);
   for (size_t i = 0; i + 1 < keys_and_values.size(); i += 2) {
@@ -65,6 +69,12 @@ Value is_same(Session& session, const Operand& a, const Operand& b) {
       return Value::boolean(false);
   }
   throw Declined("whether the two are one object depends on the run");
+}
+
+template <auto test, bool is_negated>
+Operand compare(Session& session, const Operands& in) {
+  const Value holds = test(session, in[0], in[1]);
+  return {is_negated ? negated(session, holds) : holds};
 }
 
 // `type` is as TorchScript prints it.
@@ -146,6 +156,22 @@ Operand repeat(Session& session, const Operands& in) {
   return list_builtins().at("mul").run(session, {in[1], in[0]});
 }
 
+Operand concatenate(Session& /*session*/, const Operands& in) {
+  return {Value::string(text_of(in[0]) + text_of(in[1]))};
+}
+
+Operand item_size(Session& session, const Operands& in) {
+  return {Size(bit_width(dtype_of_tensor(session, in[0])) / 8)};
+}
+
+Operand to_text(Session& session, const Operands& in) {
+  return format_text(session, {{Value::string("{}")}, in[0]});
+}
+
+Operand unwrap(Session& /*session*/, const Operands& in) {
+  return is(in[0], Object::Kind::optional) ? contents_of(in[0]).items[1] : in[0];
+}
+
 }  // namespace
 
 Value equals(Session& session, const Operand& a, const Operand& b) {
@@ -170,56 +196,25 @@ const Builtins& other_builtins() {
   using Kind = Object::Kind;
   static const Builtins builtins{
       {"DictConstruct", {make_dict, 0}},
-      {"ListConstruct",
-       {[](Session& session, In in) { return session.store().make_object(Kind::list, {in}); }, 0}},
+      {"ListConstruct", {std::bind_front(make, Kind::list), 0}},
       {"RaiseException", {raise_exception, 1}},
-      {"TupleConstruct",
-       {[](Session& session, In in) { return session.store().make_object(Kind::tuple, {in}); }, 0}},
-      {"Uninitialized",
-       {[](Session& session, In /*in*/) {
-          return session.store().make_object(Kind::uninitialized);
-        },
-        0}},
-      {"__is__",
-       {[](Session& session, In in) { return Operand{is_same(session, in[0], in[1])}; }, 2}},
-      {"__isnot__",
-       {[](Session& session, In in) {
-          return Operand{negated(session, is_same(session, in[0], in[1]))};
-        },
-        2}},
-      {"add",
-       {[](Session& /*session*/, In in) {
-          return Operand{Value::string(text_of(in[0]) + text_of(in[1]))};
-        },
-        2}},
+      {"TupleConstruct", {std::bind_front(make, Kind::tuple), 0}},
+      {"Uninitialized", {std::bind_front(make, Kind::uninitialized), 0}},
+      {"__is__", {compare<is_same, false>, 2}},
+      {"__isnot__", {compare<is_same, true>, 2}},
+      {"add", {concatenate, 2}},
       {"dict", {dict_of_pairs, 0}},
       {"dtype", {dtype, 1}},
-      {"element_size",
-       {[](Session& session, In in) {
-          return Operand{Size(bit_width(dtype_of_tensor(session, in[0])) / 8)};
-        },
-        1}},
-      {"eq", {[](Session& session, In in) { return Operand{equals(session, in[0], in[1])}; }, 2}},
+      {"element_size", {item_size, 1}},
+      {"eq", {compare<equals, false>, 2}},
       {"format", {format_text, 1}},
       {"isinstance", {is_instance, 1}},
       {"len", {length, 1}},
       {"list", {[](Session& session, In in) { return copy_list(session, in[0], in.back()); }, 1}},
       {"mul", {repeat, 2}},
-      {"ne",
-       {[](Session& session, In in) {
-          return Operand{negated(session, equals(session, in[0], in[1]))};
-        },
-        2}},
-      {"str",
-       {[](Session& session, In in) {
-          return format_text(session, {{Value::string("{}")}, in[0]});
-        },
-        1}},
-      {"unchecked_cast",
-       {[](Session& /*session*/, In in) {
-          return is(in[0], Kind::optional) ? contents_of(in[0]).items[1] : in[0];
-        },
-        1}},
+      {"ne", {compare<equals, true>, 2}},
+      {"str", {to_text, 1}},
+      {"unchecked_cast", {unwrap, 1}},
   };
   return builtins;
 }

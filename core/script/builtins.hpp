@@ -6,7 +6,7 @@
 namespace opweave::core::script {
 
 struct Builtin {
-  Operand (*run)(Session& session, const Operands& arguments);
+  std::function<Operand(Session& session, const Operands& arguments)> run;
   size_t fewest_arguments;
   /// Whether it changes its first argument.
   bool changes = false;
@@ -22,6 +22,8 @@ const Builtins& other_builtins();
 /// A list object, from one, or from the list or the sequence that an op gave. Its tensors may be
 /// views of `source`.
 Operand copy_list(Session& session, const Operand& list, const Operand& source = {});
+/// Empties the list or the dict that is its first argument.
+Operand clear(Session& session, const Operands& in);
 /// The items of a tuple, or of a list of known length.
 const Operands& static_items(const Operand& operand);
 /// Python's `==`, as a bool that may be known only at run time.

@@ -61,11 +61,6 @@ Operand update(Session& session, const Operands& in) {
   return {};
 }
 
-Operand clear(Session& session, const Operands& in) {
-  session.store().change(in[0].object) = {};
-  return {};
-}
-
 Operand copy(Session& session, const Operands& in) {
   return session.store().make_object(Object::Kind::dict, contents_of(in[0]));
 }

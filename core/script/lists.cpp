@@ -23,10 +23,13 @@ Size to_size(const Operand& operand) {
   return operand.value.size();
 }
 
+Value read_dynamic(Session& session, const Operand& list) {
+  return session.store().read({.tensor = contents_of(list).dynamic});
+}
+
 Size length(Session& session, const Operand& list) {
   if (is_static(list)) return std::ssize(static_items(list));
-  const Value items = session.store().read({.tensor = contents_of(list).dynamic});
-  return session.compute("prim::list_length", {items}).size();
+  return session.compute("prim::list_length", {read_dynamic(session, list)}).size();
 }
 
 // Nothing unless both the length and the index are known.
@@ -66,7 +69,7 @@ class DynamicList {
     const Value item = session_.compute("prim::list_item", {value_, index});
     if (item.is_number()) return {item};
     return {.tensor = session_.store().hold_entangled(
-                with_type(session_.store(), item.tensor(), item_.type), item_.tensors)};
+                with_type(session_.store(), item.tensor(), item_.leaf), item_.tensors)};
   }
 
   Contents contents() const {
@@ -186,11 +189,6 @@ Operand reverse(Session& session, const Operands& in) {
   return {};
 }
 
-Operand clear(Session& session, const Operands& in) {
-  session.store().change(in[0].object) = {};
-  return {};
-}
-
 Operand repeat(Session& session, const Operands& in) {
   const Operands& once = static_items(in[0]);
   if (!in[1].value.is_constant_int()) {
@@ -210,16 +208,15 @@ Operand repeat(Session& session, const Operands& in) {
 }
 
 // `op` joins two numbers; `tensor_op` reduces a vector.
-Operand reduce(Session& session, const Operand& list, std::optional<Value> total, const char* op,
-               const char* tensor_op) {
-  if (!is_static(list)) {
-    return {to_scalar(
-        session.store().emitter(),
-        session.compute(tensor_op, {session.store().read({.tensor = contents_of(list).dynamic})}))};
+Operand reduce(std::optional<Value> total, const char* op, const char* tensor_op, Session& session,
+               const Operands& in) {
+  if (!is_static(in[0])) {
+    const Value reduced = session.compute(tensor_op, {read_dynamic(session, in[0])});
+    return {to_scalar(session.store().emitter(), reduced)};
   }
-  for (const Operand& item : static_items(list)) {
-    total = total ? session.compute(op, {*total, session.store().read(item)})
-                  : session.store().read(item);
+  for (const Operand& item : static_items(in[0])) {
+    const Value number = session.store().read(item);
+    total = total ? session.compute(op, {*total, number}) : number;
   }
   if (!total) throw Declined("the list is empty");
   return {*total};
@@ -227,13 +224,12 @@ Operand reduce(Session& session, const Operand& list, std::optional<Value> total
 
 Operand contains(Session& session, const Operands& in) {
   if (!is_static(in[0])) {
-    const Value items = session.store().read({.tensor = contents_of(in[0]).dynamic});
-    const Value matches = session.compute("==", {items, in[1].value});
+    const Value matches = session.compute("==", {read_dynamic(session, in[0]), in[1].value});
     return {to_scalar(session.store().emitter(), session.compute("aten::any", {matches}))};
   }
   Operands matches;
   for (const Operand& item : static_items(in[0])) matches.push_back({equals(session, item, in[1])});
-  return reduce(session, make_list(session, matches), Value::boolean(false), "operator::or_", "");
+  return reduce(Value::boolean(false), "operator::or_", "", session, {make_list(session, matches)});
 }
 
 // The last argument is how many items there are to be.
@@ -245,10 +241,15 @@ Operand unpack_items(Session& session, const Operands& in) {
   }
   Operands items;
   for (int64_t i = 0; i < count; ++i) items.push_back(get_item(session, {in[0], {Size(i)}}));
-  return count == 1 ? items[0] : Operand::of_list(std::move(items));
+  return one_or_list(std::move(items));
 }
 
 }  // namespace
+
+Operand clear(Session& session, const Operands& in) {
+  session.store().change(in[0].object) = {};
+  return {};
+}
 
 const Operands& static_items(const Operand& operand) {
   if (!is_static(operand)) throw Declined("the length of the list must be known while converting");
@@ -257,12 +258,10 @@ const Operands& static_items(const Operand& operand) {
 
 Operand copy_list(Session& session, const Operand& list, const Operand& source) {
   if (list.object) return session.store().make_object(Object::Kind::list, contents_of(list));
-  if (list.list) {
-    Operands items;
-    for (const Operand& item : *list.list)
-      items.push_back(item.list ? copy_list(session, item) : item);
-    return make_list(session, std::move(items));
-  }
+  const auto copy = [&](const Operand& item) {
+    return item.list ? copy_list(session, item) : item;
+  };
+  if (list.list) return make_list(session, mapped(*list.list, copy));
   std::vector<Reference*> sources;
   if (source.tensor != nullptr) sources.push_back(source.tensor);
   return session.store().make_object(
@@ -281,41 +280,21 @@ const Builtins& list_builtins() {
       {"_set_item", {set_item, 3, true}},
       {"add", {concatenate, 2}},
       {"add_", {extend, 2, true}},
-      {"all",
-       {[](Session& session, In in) {
-          return reduce(session, in[0], Value::boolean(true), "operator::and_", "aten::all");
-        },
-        1}},
-      {"any",
-       {[](Session& session, In in) {
-          return reduce(session, in[0], Value::boolean(false), "operator::or_", "aten::any");
-        },
-        1}},
+      {"all", {std::bind_front(reduce, Value::boolean(true), "operator::and_", "aten::all"), 1}},
+      {"any", {std::bind_front(reduce, Value::boolean(false), "operator::or_", "aten::any"), 1}},
       {"append", {append, 2, true}},
       {"clear", {clear, 1, true}},
       {"copy", {[](Session& session, In in) { return copy_list(session, in[0]); }, 1}},
       {"extend", {extend, 2, true}},
       {"insert", {insert, 3, true}},
       {"len", {[](Session& session, In in) { return Operand{length(session, in[0])}; }, 1}},
-      {"max",
-       {[](Session& session, In in) {
-          return reduce(session, in[0], {}, "operator::sym_max", "aten::max");
-        },
-        1}},
-      {"min",
-       {[](Session& session, In in) {
-          return reduce(session, in[0], {}, "operator::sym_min", "aten::min");
-        },
-        1}},
+      {"max", {std::bind_front(reduce, std::nullopt, "operator::sym_max", "aten::max"), 1}},
+      {"min", {std::bind_front(reduce, std::nullopt, "operator::sym_min", "aten::min"), 1}},
       {"mul", {repeat, 2}},
       {"pop", {pop, 2, true}},
       {"reverse", {reverse, 1, true}},
       {"slice", {slice, 4}},
-      {"sum",
-       {[](Session& session, In in) {
-          return reduce(session, in[0], Value::integer(0), "operator::add", "aten::sum");
-        },
-        1}},
+      {"sum", {std::bind_front(reduce, Value::integer(0), "operator::add", "aten::sum"), 1}},
   };
   return builtins;
 }

@@ -1,6 +1,6 @@
 #include "core/script/script.hpp"
 
-#include "core/emit/optionals.hpp"
+#include "core/emit/conversions.hpp"
 #include "core/script/builtins.hpp"
 
 namespace opweave::core::script {
@@ -17,11 +17,8 @@ enum class Use : uint8_t {
 
 // As ops and the model's boundary take it: with plain lists in place of objects.
 Operand plain(Session& session, const Operand& operand, Use use) {
-  if (operand.list) {
-    Operands items;
-    for (const Operand& item : *operand.list) items.push_back(plain(session, item, use));
-    return Operand::of_list(std::move(items));
-  }
+  const auto plain_item = [&](const Operand& item) { return plain(session, item, use); };
+  if (operand.list) return Operand::of_list(mapped(*operand.list, plain_item));
   if (!operand.object) return operand;
   const Contents& contents = contents_of(operand);
   if (is(operand, Object::Kind::uninitialized))
@@ -32,7 +29,7 @@ Operand plain(Session& session, const Operand& operand, Use use) {
   }
   if (is(operand, Object::Kind::optional))
     throw Declined("a value is None on some paths only", "test it with 'is None' first");
-  if (contents.dynamic == nullptr) return plain(session, Operand::of_list(contents.items), use);
+  if (contents.dynamic == nullptr) return Operand::of_list(mapped(contents.items, plain_item));
   Operand held{.tensor = contents.dynamic};
   if (contents.dynamic->view->value.kind() == Value::Kind::sequence || use == Use::data ||
       session.store().is_opaque(held))

@@ -3,10 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/emit/conversions.hpp"
-#include "core/emit/optionals.hpp"
-#include "core/finish/state.hpp"
-#include "core/session/input_sizes.hpp"
-#include "core/session/names.hpp"
+#include "core/finish/finish.hpp"
 
 namespace opweave::core {
 namespace {
@@ -133,7 +130,8 @@ StateNames Boundary::add_updates(std::vector<const Entry*>& updated) {
     const bool is_kept = is_exposed || state_.contains(name);
     if (is_kept) {
       updated.push_back(entry);
-      add_output(name + ".updated", store_.read(*storage));
+      Reference whole{storage->base};
+      add_output(name + ".updated", store_.read({.tensor = &whole}));
     }
     if (is_exposed) continue;
     const Setting step(emitter_.journal().step, storage->version > 0 ? storage->writer : no_step);

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "core/graph/program.hpp"
-#include "core/mutation/store.hpp"
-#include "core/session/operation.hpp"
+#include "core/session/executor.hpp"
 #include "core/session/options.hpp"
 
 namespace opweave::core {
@@ -21,11 +20,7 @@ class Boundary {
  public:
   /// The weights in `state` become inputs.
   Boundary(Store& store, const Options& options, StateNames state)
-      : store_(store),
-        emitter_(store.emitter()),
-        model_(emitter_.model()),
-        options_(options),
-        state_(std::move(state)) {}
+      : store_(store), options_(options), state_(std::move(state)) {}
 
   /// Of any role but `unused`. The user's inputs must come first, and take their names from the
   /// options where those give any.
@@ -53,8 +48,8 @@ class Boundary {
   StateNames add_updates(std::vector<const Entry*>& updated);
 
   Store& store_;
-  Emitter& emitter_;
-  Model& model_;
+  Emitter& emitter_ = store_.emitter();
+  Model& model_ = emitter_.model();
   const Options& options_;
   StateNames state_;
   std::deque<Entry> entries_;
@@ -64,5 +59,17 @@ class Boundary {
   Values values_;
   std::vector<std::string> names_;
 };
+
+/// Replaces the first of `names` by those given. `what` is "input" or "output". Throws Error.
+void rename(std::vector<std::string>& names, const std::vector<std::string>& given,
+            const char* what);
+/// The position that `given`, a name or a number, has among `names`. Throws Error.
+size_t find_position(const std::string& given, const std::vector<std::string>& names,
+                     const char* what);
+
+/// Checks what their types assume. `inputs` are the user's, in order, each with its value. Throws
+/// Declined.
+void check_input_sizes(Emitter& emitter, const std::vector<std::pair<TensorId, Value>>& inputs,
+                       const std::vector<AxisName>& names);
 
 }  // namespace opweave::core

@@ -5,7 +5,6 @@
 #include "core/build/promotion.hpp"
 #include "core/emit/conversions.hpp"
 #include "core/lower/arguments.hpp"
-#include "core/lower/conditions.hpp"
 #include "core/session/bound_call.hpp"
 
 namespace opweave::core {
@@ -15,9 +14,8 @@ using Remedies = std::vector<Remedy>;
 
 Operand restructure(const Value& like, const Operand*& next) {
   if (!like.is_list()) return *next++;
-  Operands items;
-  for (const Value& item : like.items()) items.push_back(restructure(item, next));
-  return Operand::of_list(std::move(items));
+  return Operand::of_list(
+      mapped(like.items(), [&](auto& item) { return restructure(item, next); }));
 }
 
 }  // namespace
@@ -36,12 +34,7 @@ std::optional<Layout> Recording::layout_of(const Value& value, const Model& mode
 class Executor::Execution : public BoundCall {
  public:
   Execution(Executor& executor, const Operation& operation)
-      : executor_(executor),
-        dispatcher_(executor.store_.dispatcher()),
-        store_(executor.store_),
-        emitter_(store_.emitter()),
-        registry_(dispatcher_.registry()),
-        operation_(operation) {}
+      : executor_(executor), operation_(operation) {}
 
   Operand run() {
     const Signature* signature = registry_.signature(operation_.op);
@@ -56,6 +49,10 @@ class Executor::Execution : public BoundCall {
 
  private:
   Step& step() { return emitter_.journal().report.steps[emitter_.journal().step]; }
+
+  Values read_arguments() {
+    return mapped(operation_.arguments, [&](const Operand& each) { return store_.read(each); });
+  }
 
   Operand run(const Signature& signature) {
     Operand result;
@@ -72,9 +69,8 @@ class Executor::Execution : public BoundCall {
 
   Operand refuse(Diagnostic diagnostic, bool is_certain) {
     if (is_certain) store_.failures().insist(diagnostic);
-    const Value arguments = store_.read(Operand::of_list(operation_.arguments));
     return store_.hold(one_or_list(
-        store_.failures().stand_in(std::move(diagnostic), arguments.items(), recorded_types())));
+        store_.failures().stand_in(std::move(diagnostic), read_arguments(), recorded_types())));
   }
 
   Diagnostic unsupported(std::vector<std::string> reasons, std::string help,
@@ -119,7 +115,7 @@ class Executor::Execution : public BoundCall {
                               "declare it under 'signatures' in a plugin");
       return run(guess);
     }
-    call = {&guess, store_.read(Operand::of_list(operation_.arguments)).items()};
+    call = {&guess, read_arguments()};
     if (!is_op)
       return refuse(
           unsupported({"it is no operator, and has no ONNX form"}, "export the model without it"),
@@ -143,9 +139,7 @@ class Executor::Execution : public BoundCall {
   }
 
   void prepare(const Signature& signature) {
-    Arguments arguments{.keywords = operation_.keywords};
-    for (const Operand& operand : operation_.arguments)
-      arguments.values.push_back(store_.read(operand));
+    const Arguments arguments{read_arguments(), operation_.keywords};
     bind_to(signature, arguments);
     operands.resize(signature.parameters.size());
     for (size_t i = 0, next = 0; i < operation_.arguments.size(); ++i)
@@ -154,8 +148,7 @@ class Executor::Execution : public BoundCall {
   }
 
   std::vector<Expected> recorded_types() const {
-    std::vector<Expected> expected;
-    for (const Recording& result : operation_.results) expected.push_back(result.type);
+    std::vector<Expected> expected = mapped(operation_.results, &Recording::type);
     if (expected.empty() && call.signature != nullptr)
       expected.resize(call.signature->returns.size());
     return expected;
@@ -199,11 +192,11 @@ class Executor::Execution : public BoundCall {
     const std::optional<size_t> position = call.signature->position("storage_offset");
     if (!rows->say(Fact::addresses_storage) || !position || operands[0].tensor == nullptr) return;
     const View& view = *operands[0].tensor->view;
-    const Strides& strides = store_.memory().strides();
+    Sizes& sizes = emitter_.model().sizes;
     Value& offset = call.arguments[*position];
     // With a second tensor it puts that into a copy of the first, which must be all of its storage.
     if (operands.size() > 1 && operands[1].tensor != nullptr) {
-      if (view.parent != nullptr || strides.is_contiguous(view.layout) != Verdict::yes ||
+      if (view.parent != nullptr || is_contiguous(sizes, view.layout) != Verdict::yes ||
           view.layout->offset != 0)
         throw Declined("'self' must be a contiguous tensor that is no view",
                        "pass self.contiguous().clone()");
@@ -211,12 +204,12 @@ class Executor::Execution : public BoundCall {
       return;
     }
     Reference whole{view.storage->base};
-    const auto order = strides.dense_order(whole.view->layout);
+    const auto order = dense_order(sizes, whole.view->layout);
     if (!order || !view.layout)
       throw Declined("how its tensor lies in memory is not known, or has gaps",
                      "call it on a clone()");
-    offset = emitter_.model().sizes.subtract(offset.is_none() ? view.layout->offset : offset.size(),
-                                             whole.view->layout->offset);
+    offset = sizes.subtract(offset.is_none() ? view.layout->offset : offset.size(),
+                            whole.view->layout->offset);
     operands[0] = executor_.execute(
         {"opweave::storage", {{.tensor = &whole}, {Shape(order->begin(), order->end())}}});
     call.arguments[0] = store_.read(operands[0]);
@@ -349,11 +342,11 @@ class Executor::Execution : public BoundCall {
   }
 
   Executor& executor_;
-  Dispatcher& dispatcher_;
-  Store& store_;
-  Emitter& emitter_;
-  Registry& registry_;
   const Operation& operation_;
+  Store& store_ = executor_.store_;
+  Dispatcher& dispatcher_ = store_.dispatcher();
+  Emitter& emitter_ = store_.emitter();
+  Registry& registry_ = dispatcher_.registry();
 };
 
 Operand Executor::execute(const Operation& operation) { return Execution(*this, operation).run(); }

@@ -1,10 +1,10 @@
-#include "core/session/input_sizes.hpp"
-
+// Checks what the types of a model's inputs assume: ranges, and sizes that follow from others.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "core/emit/checks.hpp"
 #include "core/emit/conversions.hpp"
+#include "core/session/boundary.hpp"
 
 namespace opweave::core {
 namespace {
@@ -25,7 +25,10 @@ class InputSizes {
     const bool is_symbol = sizes_.lone_atom(size) != nullptr &&
                            sizes_.lone_atom(size)->operation == Sizes::Operation::symbol;
     if (!seen_.insert(size).second) {
-      repeats_.push_back({actual, size, name + " == " + text, is_named});
+      repeated_.push_back(actual);
+      wanted_.push_back(size);
+      if (texts_.size() < 4) texts_.push_back(texts_.size() < 3 ? name + " == " + text : "so on");
+      are_all_named_ &= is_named;
       return;
     }
     const bool has_title =
@@ -40,33 +43,17 @@ class InputSizes {
 
   /// One check serves all, as a decoder's cache repeats its sizes hundreds of times.
   void check_repeats() {
-    if (repeats_.empty()) return;
-    Shape actual;
-    Shape wanted;
-    std::vector<std::string> texts;
-    for (const Repeat& repeat : repeats_) {
-      actual.push_back(repeat.actual);
-      wanted.push_back(repeat.wanted);
-      if (texts.size() < 4) texts.push_back(texts.size() < 3 ? repeat.text : "so on");
-    }
+    if (repeated_.empty()) return;
     Builder& builder = emitter_.builder();
     const TensorId same =
-        emitter_.emit("Equal", {builder.add_sizes(actual), builder.add_sizes(wanted)});
+        emitter_.emit("Equal", {builder.add_sizes(repeated_), builder.add_sizes(wanted_)});
     const TensorId all =
         emitter_.emit("ReduceMin", {to_tensor(emitter_, same, DType::int32).tensor()});
     assume(emitter_, to_scalar(emitter_, to_tensor(emitter_, all, DType::boolean)),
-           std::ranges::all_of(repeats_, &Repeat::is_named) ? "" : assumed,
-           fmt::format("{}", fmt::join(texts, " and ")));
+           are_all_named_ ? "" : assumed, fmt::format("{}", fmt::join(texts_, " and ")));
   }
 
  private:
-  struct Repeat {
-    Size actual, wanted;
-    std::string text;
-    /// The user has said so, by giving both axes one name.
-    bool is_named;
-  };
-
   void check(Size condition, std::string text = {}) {
     assume(emitter_, Value::condition(condition), assumed, std::move(text));
   }
@@ -74,7 +61,11 @@ class InputSizes {
   Emitter& emitter_;
   Sizes& sizes_;
   std::set<Size> seen_;
-  std::vector<Repeat> repeats_;
+  /// The axes whose size an earlier one has, those sizes, and the first few in words.
+  Shape repeated_, wanted_;
+  std::vector<std::string> texts_;
+  /// The user has said so, by giving both axes one name.
+  bool are_all_named_ = true;
 };
 
 }  // namespace

@@ -1,13 +1,12 @@
-#include "core/session/names.hpp"
-
+// The names that the user gives to inputs and outputs.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>
 
-#include "core/diagnostics/error.hpp"
-#include "core/registry/scanner.hpp"
+#include "core/session/boundary.hpp"
+#include "core/text/strings.hpp"
 
 namespace opweave::core {
 
@@ -29,10 +28,8 @@ size_t find_position(const std::string& given, const std::vector<std::string>& n
                      const char* what) {
   if (const auto found = std::ranges::find(names, given); found != names.end())
     return found - names.begin();
-  const auto number = parse_number(given);
-  if (number && number->is_constant_int() &&
-      static_cast<size_t>(number->size().value()) < names.size())
-    return number->size().value();
+  const std::optional<int64_t> number = parse_integer(given);
+  if (number && static_cast<size_t>(*number) < names.size()) return *number;
   throw Error(fmt::format("the model has no {0} '{1}'; its {0}s are {2}", what, given,
                           fmt::join(names, ", ")));
 }

@@ -64,7 +64,7 @@ Operand Session::attempt(const std::function<Operand()>& work,
 Value Session::closure(std::function<Operands(const Operands&)> body) {
   return Value::graph([this, body = std::move(body)](const Values& arguments) {
     // These ops are the program's own, not a part of the translations that are running.
-    const Setting<RunningRows> pause(bench_.running, {});
+    const Setting<RunningRows> pause(bench_.emitter.running(), {});
     const Operands inputs = *store_.hold(arguments).list;
     const Value outputs = store_.read(Operand::of_list(body(inputs)));
     for (const Operand& input : inputs) {

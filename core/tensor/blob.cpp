@@ -7,34 +7,17 @@
 namespace opweave::core {
 namespace {
 
-class MemoryBlob final : public Blob {
- public:
-  MemoryBlob(std::span<const std::byte> bytes, std::shared_ptr<const void> owner)
-      : bytes_(bytes), owner_(std::move(owner)) {}
-
-  uint64_t size() const override { return bytes_.size(); }
-  const std::byte* address() const override { return bytes_.data(); }
-  void read(uint64_t offset, std::span<std::byte> destination) const override {
-    if (offset > size() || destination.size() > size() - offset) {
-      throw Error("a tensor reaches past the end of its storage");
-    }
-    std::ranges::copy(bytes_.subspan(offset, destination.size()), destination.begin());
-  }
-
- private:
-  std::span<const std::byte> bytes_;
-  std::shared_ptr<const void> owner_;
-};
-
 using Read = std::function<void(uint64_t, std::span<std::byte>)>;
 
 class ProducedBlob final : public Blob {
  public:
-  ProducedBlob(uint64_t size, Read read, std::shared_ptr<const Blob> source)
-      : size_(size), read_(std::move(read)), source_(std::move(source)) {}
+  ProducedBlob(uint64_t size, Read read, std::shared_ptr<const Blob> source,
+               const std::byte* address = nullptr)
+      : size_(size), read_(std::move(read)), source_(std::move(source)), address_(address) {}
 
   uint64_t size() const override { return size_; }
   void read(uint64_t offset, std::span<std::byte> bytes) const override { read_(offset, bytes); }
+  const std::byte* address() const override { return address_; }
   void verify() const override {
     if (source_) source_->verify();
   }
@@ -43,6 +26,7 @@ class ProducedBlob final : public Blob {
   uint64_t size_;
   Read read_;
   std::shared_ptr<const Blob> source_;
+  const std::byte* address_;
 };
 
 }  // namespace
@@ -59,7 +43,12 @@ std::shared_ptr<const Blob> own_bytes(std::vector<std::byte> bytes) {
 
 std::shared_ptr<const Blob> borrow_bytes(std::span<const std::byte> bytes,
                                          std::shared_ptr<const void> owner) {
-  return std::make_shared<MemoryBlob>(bytes, std::move(owner));
+  auto read = [bytes, owner = std::move(owner)](uint64_t offset, std::span<std::byte> destination) {
+    if (offset > bytes.size() || destination.size() > bytes.size() - offset)
+      throw Error("a tensor reaches past the end of its storage");
+    std::ranges::copy(bytes.subspan(offset, destination.size()), destination.begin());
+  };
+  return std::make_shared<ProducedBlob>(bytes.size(), std::move(read), nullptr, bytes.data());
 }
 
 }  // namespace opweave::core

@@ -1,4 +1,5 @@
-// Tensors that are computed from another, piece by piece, as they are read.
+// Tensors that are made of another without reading it: views of its blob, and those that are
+// computed piece by piece as they are read.
 #pragma once
 
 #include <optional>
@@ -6,6 +7,18 @@
 #include "core/tensor/tensor_data.hpp"
 
 namespace opweave::core {
+
+/// Axis `i` of the result is axis `order[i]` of `data`.
+TensorData permuted(const TensorData& data, std::span<const int64_t> order);
+
+/// `count` elements along `axis`, which must lie within it. `step` may be negative.
+TensorData sliced(TensorData data, size_t axis, int64_t start, int64_t count, int64_t step = 1);
+
+/// Repeated to `shape`, which it must broadcast to.
+TensorData broadcast(const TensorData& data, const std::vector<int64_t>& shape);
+
+/// The same elements in the same order; nothing if no strides can express that.
+std::optional<TensorData> reshaped(const TensorData& data, const std::vector<int64_t>& shape);
 
 /// Both dtypes must be convertible.
 TensorData cast_lazily(const TensorData& data, DType dtype);

@@ -1,6 +1,7 @@
 // Taking text apart and matching it.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,6 +10,8 @@ namespace opweave::core {
 
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string_view trim(std::string_view text);
+/// The int64 that all of `text` spells in decimal.
+std::optional<int64_t> parse_integer(std::string_view text);
 
 /// Whether `text` fits a shell pattern.
 bool matches_glob(const std::string& pattern, const std::string& text);

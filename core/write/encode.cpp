@@ -1,5 +1,4 @@
-#include "core/write/encode.hpp"
-
+// Turns a model into ONNX's wire format, with room left for the contents of its tensors.
 #include <fmt/format.h>
 #include <google/protobuf/io/coded_stream.h>
 #include <onnx/defs/attr_proto_util.h>
@@ -8,6 +7,7 @@
 
 #include "core/diagnostics/error.hpp"
 #include "core/tensor/lazy.hpp"
+#include "core/write/file_plan.hpp"
 
 namespace opweave::core {
 namespace {

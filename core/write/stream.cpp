@@ -1,12 +1,11 @@
-#include "core/write/stream.hpp"
-
-#include <algorithm>
+// Moves the parts of a file to where they belong, on two threads and in bounded memory.
 #include <atomic>
 #include <future>
 #include <mutex>
 
 #include "core/system/buffer.hpp"
-#include "core/tensor/views.hpp"
+#include "core/tensor/lazy.hpp"
+#include "core/write/file_plan.hpp"
 
 namespace opweave::core {
 namespace {

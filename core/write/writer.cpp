@@ -6,7 +6,7 @@
 
 #include "core/diagnostics/error.hpp"
 #include "core/write/destination.hpp"
-#include "core/write/stream.hpp"
+#include "core/write/file_plan.hpp"
 
 namespace opweave::core {
 namespace {

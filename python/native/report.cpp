@@ -4,7 +4,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include "core/diagnostics/report_files.hpp"
+#include "core/diagnostics/report.hpp"
 #include "python/native/bindings.hpp"
 
 namespace opweave::python {

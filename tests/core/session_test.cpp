@@ -109,3 +109,21 @@ TEST_CASE_FIXTURE(Fixture, "a result is held against what was recorded") {
   REQUIRE(report.has_errors());
   CHECK(report.format_diagnostics().find("must be float32[rows, 4]") != std::string::npos);
 }
+
+TEST_CASE_FIXTURE(Fixture, "one subgraph may serve several nodes") {
+  Emitter& emitter = session.store().emitter();
+  Builder& builder = emitter.builder();
+  builder.begin_subgraph();
+  builder.add_input({DType::int64, Shape()});
+  const TensorId goes_on = builder.add_input({DType::boolean, Shape()});
+  const TensorId next = emitter.emit("HardSwish", {builder.add_input(type_of(x))});
+  const auto body = std::make_shared<Graph>(emitter.end_graph({goes_on, next}));
+  TensorId y = session.store().read(x).tensor();
+  for (const int64_t rounds : {2, 3})
+    y = emitter.emit("Loop", {builder.add_sizes({rounds}, false), no_tensor, y}, {{"body", body}});
+
+  const auto [model, report] = complete(session.finish({{"", {y}}}), options, registry);
+  REQUIRE_FALSE(report.has_errors());
+  CHECK(ops_of(model.graph) == "Loop{HardSigmoid Mul Identity} Loop{HardSigmoid Mul Identity}");
+  CHECK(model.graph.nodes[0].attributes[0].value != model.graph.nodes[1].attributes[0].value);
+}

@@ -6,7 +6,6 @@
 
 #include "core/tensor/elements.hpp"
 #include "core/tensor/lazy.hpp"
-#include "core/tensor/views.hpp"
 #include "tests/core/sample_tensors.hpp"
 
 namespace opweave::core {

@@ -6,8 +6,8 @@
 
 #include "core/diagnostics/error.hpp"
 #include "core/system/pending_file.hpp"
-#include "core/tensor/views.hpp"
-#include "core/write/stream.hpp"
+#include "core/tensor/lazy.hpp"
+#include "core/write/file_plan.hpp"
 #include "core/write/writer.hpp"
 #include "tests/core/sample_tensors.hpp"
 

@@ -1,7 +1,8 @@
-// Whether the result of an op is a view of its argument.
-#include "core/build/promotion.hpp"
-#include "core/lower/invoke.hpp"
 #include "core/session/bound_call.hpp"
+
+#include "core/build/promotion.hpp"
+#include "core/emit/conversions.hpp"
+#include "core/lower/invoke.hpp"
 
 namespace opweave::core {
 namespace {
@@ -19,21 +20,21 @@ std::optional<size_t> aliased_parameter(const BoundCall& bound) {
              : std::optional<size_t>(found - signature.parameters.begin());
 }
 
-Verdict is_view(Dispatcher& dispatcher, const Strides& strides, const BoundCall& bound,
-                const View& from, const Value& result, const std::optional<Layout>& to) {
+Verdict is_view(Dispatcher& dispatcher, const BoundCall& bound, const View& from,
+                const Value& result, const std::optional<Layout>& to) {
+  const Model& model = dispatcher.emitter().model();
   const std::string condition = bound.effects != nullptr ? bound.effects->aliases_if : "";
   if (condition.empty()) return Verdict::yes;
-  if (condition == "viewable") return strides.is_viewable(from.layout, to);
-  if (condition == "contiguous") return strides.is_contiguous(from.layout);
+  if (condition == "viewable") return is_viewable(model.sizes, from.layout, to);
+  if (condition == "contiguous") return is_contiguous(model.sizes, from.layout);
   if (condition == "unchanged") {
-    const Model& model = dispatcher.emitter().model();
     if (dtype_of(from.value, model) != dtype_of(result, model) ||
         (from.layout && to && from.layout->device != to->device))
       return Verdict::no;
     const Value* format = bound.call.argument("memory_format");
     const bool is_kept =
         format == nullptr || format->is_none() || format->same_as(Value::string("preserve_format"));
-    return is_kept ? Verdict::yes : strides.has_same_strides(from.layout, to);
+    return is_kept ? Verdict::yes : has_same_strides(model.sizes, from.layout, to);
   }
   Value answer;
   if (bound.effects->asks_library_about_aliasing())
@@ -56,9 +57,9 @@ Operand hold_result(Store& store, const BoundCall& bound, const Value& result,
   Reference* parent =
       item && *item < argument.list->size() ? (*argument.list)[*item].tensor : argument.tensor;
   Memory& memory = store.memory();
-  const Verdict verdict = parent != nullptr ? is_view(store.dispatcher(), memory.strides(), bound,
-                                                      *parent->view, result, layout)
-                                            : Verdict::no;
+  const Verdict verdict = parent != nullptr
+                              ? is_view(store.dispatcher(), bound, *parent->view, result, layout)
+                              : Verdict::no;
   if (verdict != Verdict::yes) {
     Operand copy = store.hold(result, std::move(layout));
     if (verdict == Verdict::depends) memory.entangle(*parent, *copy.tensor);
@@ -71,6 +72,30 @@ Operand hold_result(Store& store, const BoundCall& bound, const Value& result,
   const Row* inverse = effects != nullptr && effects->inverse && !has_failed ? effects : nullptr;
   return {.tensor = memory.add_view(*parent, {bound.call, *aliased, item, position, inverse},
                                     result, std::move(layout))};
+}
+
+// Whatever its policy for an op, autocast casts to the dtype that the result then has.
+void apply_autocast(Dispatcher& dispatcher, BoundCall& bound, std::string_view device,
+                    DType dtype) {
+  Emitter& emitter = dispatcher.emitter();
+  const auto is_eligible = [](DType each) { return is_half(each) || each == DType::float32; };
+  if (!is_eligible(dtype)) return;
+  const Value arguments = bound.call.arguments;
+  if (!dispatcher.registry().schemas().is_autocast(bound.call.signature->name, device)) {
+    // An op that is made of listed ones shows it by a result narrower than its operands.
+    const auto explains_it = [&](const Value& leaf) {
+      return dtype_of(leaf, emitter.model()) == dtype;
+    };
+    if (!is_half(dtype) || (!bound.rows->say(Fact::autocasts) &&
+                            std::ranges::any_of(arguments.flattened(), explains_it)))
+      return;
+  }
+  const auto cast = [&](const Value& leaf) {
+    return leaf.is_tensor() && is_eligible(dtype_of(leaf, emitter.model()))
+               ? to_tensor(emitter, leaf, dtype)
+               : leaf;
+  };
+  bound.call.arguments = map_leaves(arguments, cast).items();
 }
 
 }  // namespace opweave::core

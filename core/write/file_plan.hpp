@@ -1,4 +1,4 @@
-// Turns a model into ONNX's wire format, with room left for the contents of its tensors.
+// A file as parts that are not loaded: how a model becomes such, and how they are written.
 #pragma once
 
 #include "core/graph/model.hpp"
@@ -31,5 +31,13 @@ EncodedModel encode_model(const Model& model, uint64_t external_from, const std:
 /// The same for the bytes of a ModelProto.
 EncodedModel encode_serialized(std::string_view model, uint64_t external_from,
                                const std::string& data_name);
+
+/// Stores bytes at a position. Is called by two threads in turn, in no particular order.
+using Sink = std::function<void(uint64_t position, std::span<const std::byte> bytes)>;
+
+/// Passes all of `plan` to `sink`, then verifies every blob that it read. `progress` gets the count
+/// of bytes done, on the calling thread, and may throw.
+void stream_file(const FilePlan& plan, const Sink& sink,
+                 const std::function<void(uint64_t)>& progress);
 
 }  // namespace opweave::core
