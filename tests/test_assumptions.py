@@ -177,11 +177,28 @@ def test_short_axes_are_right_though_pytorch_recorded_long_ones(model):
     check(model, randn(6, 3), dynamic=[[0]], others=others, opsets=[13, None])
 
 
-def test_a_copy_that_is_a_view_of_one_row_is_not_taken_for_a_copy():
+@pytest.mark.parametrize(
+    ("copy", "same"),
+    [
+        (lambda y: y.t().reshape(-1), [0, 2, 6]),
+        (lambda y: y[:2].t().contiguous(), [2, 6]),
+    ],
+)
+def test_a_copy_that_is_a_view_of_one_row_is_checked(copy, same):
     def model(x):
         y = x.clone()
-        y[:2].t().contiguous().zero_()
+        copy(y).zero_()
         return y
 
     save(model, randn(6, 3), dynamic=[[0]])
-    assert "cannot tell whether a write reaches" in refusal()
+    convert()
+    for rows in same:
+        assert_matches(model, randn(rows, 3))
+    stops(randn(1, 3), naming=".* != 1")
+
+
+def test_such_a_copy_is_not_checked_unless_the_other_name_is_read():
+    def model(x):
+        return x.clone().t().reshape(-1).add_(1)
+
+    check(model, randn(6, 3), dynamic=[[0]], others=[(randn(1, 3),)])

@@ -111,7 +111,7 @@ def test_outputs_take_the_names_of_keys_and_fields():
         (["--input-names", "a", "--output-names", "a"], "both an input and an output"),
         (["--name-axis", "y:0=n"], "no input 'y'"),
         (["--name-axis", "0:2=n"], "no axis 2"),
-        (["--opset", "28"], "from 7 to 27"),
+        (["--opset", "29"], "from 7 to 28"),
         (["--plugin", "quantised"], "did you mean 'quantized'"),
         (["--report", "r.txt"], ".sarif"),
     ],

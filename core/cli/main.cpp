@@ -48,7 +48,7 @@ void add_plugin_options(CLI::App& command, core::Options& options) {
   const auto to_decimal = [](const std::string& given) {
     return std::to_string(whole_number(given, "--opset " + given, "--opset N"));
   };
-  command.add_option("--opset", options.opset, "The ONNX opset, from 7 to 27")
+  command.add_option("--opset", options.opset, "The ONNX opset, from 7 to 28")
       ->type_name("N")
       ->transform(to_decimal);
   add_list(command, "--plugin", "NAME|DIR", "Turn a plugin on; may be repeated",

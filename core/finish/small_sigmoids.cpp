@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "core/finish/workarounds.hpp"
+#include "core/text/strings.hpp"
 
 namespace opweave::core {
 namespace {
@@ -14,29 +15,14 @@ enum class Use : uint8_t { absolute, relative, logarithm };
 
 // Small values stay small in these, and may be all that there is.
 bool passes_small_values(const Node& node) {
-  return is_among(node, {"Abs",           "Add",
-                         "AveragePool",   "Cast",
-                         "Clip",          "Compress",
-                         "Concat",        "CumProd",
-                         "CumSum",        "Div",
-                         "Expand",        "Flatten",
-                         "Gather",        "GatherElements",
-                         "GatherND",      "GlobalAveragePool",
-                         "GlobalMaxPool", "Identity",
-                         "Max",           "MaxPool",
-                         "Min",           "Mul",
-                         "Neg",           "Pad",
-                         "Pow",           "ReduceL1",
-                         "ReduceL2",      "ReduceMax",
-                         "ReduceMean",    "ReduceMin",
-                         "ReduceProd",    "ReduceSum",
-                         "Relu",          "Reshape",
-                         "Resize",        "ScatterElements",
-                         "ScatterND",     "Slice",
-                         "Split",         "Sqrt",
-                         "Squeeze",       "Tile",
-                         "TopK",          "Transpose",
-                         "Unsqueeze",     "Where"});
+  static const std::vector<std::string_view> ops = split(
+      "Abs Add AveragePool Cast Clip Compress Concat CumProd CumSum Div Expand Flatten Gather "
+      "GatherElements GatherND GlobalAveragePool GlobalMaxPool Identity Max MaxPool Min Mul Neg "
+      "Pad Pow ReduceL1 ReduceL2 ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum Relu Reshape "
+      "Resize ScatterElements ScatterND Slice Split Sqrt Squeeze Tile TopK Transpose Unsqueeze "
+      "Where",
+      ' ');
+  return node.domain.empty() && std::ranges::count(ops, node.op) > 0;
 }
 
 class SigmoidRefiner {

@@ -87,9 +87,11 @@ bool comes_before(const Sizes::Term& a, const Sizes::Term& b) {
 Size Sizes::symbol(std::string_view name, Origin origin, Range range, std::optional<int64_t> hint) {
   const auto [entry, is_new] = symbol_ids_.emplace(name, static_cast<uint32_t>(atoms_.size()));
   if (is_new) {
+    const bool is_long = origin == Origin::input && range.lowest == 2;
     if (origin == Origin::input && range.lowest <= 2)
       range.lowest = std::min<int64_t>(range.lowest, 0);
-    atoms_.push_back({.range = range, .name = entry->first, .origin = origin});
+    atoms_.push_back(
+        {.range = range, .name = entry->first, .origin = origin, .was_taken_as_long = is_long});
   }
   if (hint) atoms_[entry->second].hint = hint;
   return size_of_atom(entry->second);

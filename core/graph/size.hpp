@@ -66,6 +66,8 @@ class Sizes {
     std::string name = {};
     Origin origin = Origin::builder;
     std::optional<int64_t> hint = {};
+    /// It came with a minimum of 2, which `range` does not show.
+    bool was_taken_as_long = false;
   };
   struct Term {
     std::vector<uint32_t> atoms;

@@ -44,7 +44,7 @@ Reference* Memory::add_view(const Reference& parent, Derivation derivation, Valu
   return &references_.emplace_back(&view);
 }
 
-void Memory::entangle(const Reference& a, const Reference& b) {
+void Memory::entangle(const Reference& a, const Reference& b, Size apart_if) {
   Storage::Group* first = present_group(a.view->storage->group);
   Storage::Group* second = present_group(b.view->storage->group);
   Storage::Group* group = first != nullptr ? first : second;
@@ -52,6 +52,10 @@ void Memory::entangle(const Reference& a, const Reference& b) {
     group = &groups_.emplace_back();
     if (first != nullptr) first->merged_into = second->merged_into = group;
   }
+  for (const Storage::Group* each : {first, second}) {
+    if (each != nullptr) apart_if = emitter_.model().sizes.min(apart_if, each->apart_if);
+  }
+  group->apart_if = apart_if;
   for (Storage* storage : {a.view->storage, b.view->storage}) {
     if (storage->group != nullptr) continue;
     storage->group = group;
@@ -71,6 +75,8 @@ std::optional<uint32_t> Memory::uncertain_writer(Storage& storage) {
   if (storage.group != nullptr) storage.writes_seen = storage.group->writes.size();
   return std::nullopt;
 }
+
+Size Memory::apart_if(const Storage& storage) { return present_group(storage.group)->apart_if; }
 
 Value Memory::read(View& view) {
   const auto is_current = [&](const View& each) {
@@ -194,7 +200,7 @@ Memory::Changes Memory::changes_since(const Snapshot& snapshot) {
   std::set<const Storage*> accounted;
   for (size_t i = 0; i < snapshot.storages.size(); ++i) {
     Storage& storage = storages_[i];
-    if (uncertain_writer(storage)) {
+    if (uncertain_writer(storage) && apart_if(storage) == 0) {
       changes.uncertain.insert(i);
     } else if (storage.version != snapshot.storages[i].version) {
       changes.written.emplace(i, &storage);

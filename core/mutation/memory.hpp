@@ -13,6 +13,8 @@ struct Storage {
   /// Storages that may be one, depending on sizes at run time.
   struct Group {
     Group* merged_into = nullptr;
+    /// A condition under which no two are one; 0 if none is known.
+    Size apart_if = 0;
     /// For each write, where it went and its step.
     std::vector<std::pair<const Storage*, uint32_t>> writes = {};
   };
@@ -62,8 +64,8 @@ class Memory {
   Reference* allocate(Value value, std::optional<Layout> layout);
   Reference* add_view(const Reference& parent, Derivation derivation, Value value,
                       std::optional<Layout> layout);
-  /// Notes that the two may share memory.
-  void entangle(const Reference& a, const Reference& b);
+  /// Notes that the two may share memory, though not where the condition `apart_if` holds.
+  void entangle(const Reference& a, const Reference& b, Size apart_if = 0);
 
   /// Ask `uncertain_writer` first. Throws Declined if a view cannot be replayed.
   Value read(View& view);
@@ -74,6 +76,8 @@ class Memory {
   void overwrite(Storage& storage, Value value);
   /// The step of a write that may have reached the storage from another.
   static std::optional<uint32_t> uncertain_writer(Storage& storage);
+  /// Of a storage that has such a writer: a condition under which no write has reached it.
+  static Size apart_if(const Storage& storage);
 
   /// The state at one moment, for blocks that are lowered on trial.
   struct Snapshot {

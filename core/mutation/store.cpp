@@ -1,5 +1,6 @@
 #include "core/mutation/store.hpp"
 
+#include "core/emit/checks.hpp"
 #include "core/emit/conversions.hpp"
 
 namespace opweave::core {
@@ -22,8 +23,14 @@ Value Store::read(const Operand& operand) {
   View& view = *operand.tensor->view;
   Value value;
   Diagnostic diagnostic;
-  if (const std::optional<uint32_t> writer = Memory::uncertain_writer(*view.storage)) {
-    const Journal& journal = emitter_.journal();
+  const Journal& journal = emitter_.journal();
+  const std::optional<uint32_t> writer = Memory::uncertain_writer(*view.storage);
+  const auto assume_apart = [&] {
+    assume(emitter_, Value::condition(Memory::apart_if(*view.storage)),
+           "with one element there, a copy becomes a view, and is written by " +
+               journal.describe(*writer));
+  };
+  if (writer && catch_decline(assume_apart)) {
     const Step* reader = journal.report.find_step(journal.step);
     diagnostic.message = "cannot tell whether a write reaches a tensor that " +
                          (reader == nullptr ? "the model returns" : reader->op + " reads");

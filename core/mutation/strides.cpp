@@ -61,8 +61,9 @@ Verdict unless_cut_short(Verdict verdict, const KnownLayout& tensor, const Sizes
     const Sizes::Atom* atom = sizes.lone_atom(size);
     return atom != nullptr && atom->operation == Sizes::Operation::min && atom->range.lowest <= 1;
   };
-  return verdict == Verdict::no && std::ranges::any_of(tensor->sizes, is_cut) ? Verdict::depends
-                                                                              : verdict;
+  return verdict == Verdict::no && std::ranges::any_of(tensor->sizes, is_cut)
+             ? Verdict::no_unless_short
+             : verdict;
 }
 
 /// `test` gives nothing for sizes that the program cannot have.
@@ -89,6 +90,7 @@ Verdict decide(const Sizes& sizes, std::initializer_list<const KnownLayout*> ten
   }
 
   std::set<bool> answers;
+  std::set<bool> answers_if_long;
   for (const auto& change : changes) {
     const auto assignment = [&](const Sizes::Atom& symbol) {
       return (change.contains(&symbol) ? change : example).at(&symbol);
@@ -97,10 +99,17 @@ Verdict decide(const Sizes& sizes, std::initializer_list<const KnownLayout*> ten
     for (const KnownLayout* tensor : tensors) {
       if (auto axes = evaluate(sizes, **tensor, assignment)) all.push_back(std::move(*axes));
     }
-    if (const auto answer = all.size() == tensors.size() ? test(all) : std::nullopt)
-      answers.insert(*answer);
+    const auto answer = all.size() == tensors.size() ? test(all) : std::nullopt;
+    if (!answer) continue;
+    answers.insert(*answer);
+    const auto is_long = [&](Size size) {
+      return size.is_static() || sizes.evaluate(size, assignment) > 1;
+    };
+    if (std::ranges::all_of((*tensors.begin())->value().sizes, is_long))
+      answers_if_long.insert(*answer);
   }
-  if (answers.size() != 1) return Verdict::depends;
+  if (answers.size() != 1)
+    return answers_if_long == std::set{false} ? Verdict::no_unless_short : Verdict::depends;
   return *answers.begin() ? Verdict::yes : Verdict::no;
 }
 
@@ -161,6 +170,16 @@ std::optional<std::vector<int64_t>> dense_order(const Sizes& sizes, const KnownL
     if (std::ranges::count(order, axis) == 0) order.push_back(axis);
   }
   return order;
+}
+
+Size has_no_short_axis(Sizes& sizes, const Layout& tensor) {
+  const auto is_long = [&](uint32_t symbol) { return sizes.atom(symbol).was_taken_as_long; };
+  Size all = 1;
+  for (const Size size : tensor.sizes) {
+    if (!std::ranges::all_of(sizes.symbols(size), is_long)) return 0;
+    if (!size.is_static()) all = sizes.min(all, sizes.negate(sizes.equal(size, 1)));
+  }
+  return all;
 }
 
 }  // namespace opweave::core

@@ -10,7 +10,9 @@ class OpSchema;
 namespace opweave::core {
 
 inline constexpr int oldest_opset = 7;
-inline constexpr int highest_opset = 27;
+/// Opset 28 changes no meaning, so the definitions of 27, which are the newest that we link, serve
+/// it too.
+inline constexpr int highest_opset = 28;
 /// The one in which translations spell their nodes, and in which a graph stays until it is fitted.
 inline constexpr int draft_opset = 26;
 
@@ -18,7 +20,8 @@ inline constexpr int draft_opset = 26;
 /// inputs.
 constexpr int ir_version_of(int opset) {
   int version = 4;
-  for (const int first : {10, 11, 12, 15, 19, 21, 23, 24, 25}) version += opset >= first ? 1 : 0;
+  for (const int first : {10, 11, 12, 15, 19, 21, 23, 24, 25, 28})
+    version += opset >= first ? 1 : 0;
   return version;
 }
 

@@ -57,6 +57,7 @@ std::vector<Json::Member> Json::members_or_empty(std::string_view key) const {
 
 JsonDocument::JsonDocument(const std::string& text) {
   simdjson::dom::parser parser;
+  parser.number_as_string(true);  // A range's bound may be past uint64.
   simdjson::error_code code = parser.allocate(text.size(), limits::json_depth);
   if (code == simdjson::SUCCESS) code = parser.parse_into_document(document_, text).error();
   if (code == simdjson::MEMALLOC) throw std::bad_alloc();

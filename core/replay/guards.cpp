@@ -24,7 +24,10 @@ bool Guards::is_usual(Size condition) {
   const Sizes::Atom* lone = sizes_.lone_atom(condition);
   if (negated != nullptr && negated->operation == equal) {
     const Size difference = sizes_.subtract(negated->left, negated->right);
-    if (is_axis(sizes_.add(1, difference)) || is_axis(sizes_.subtract(1, difference))) return true;
+    for (const int64_t length : {0, 1}) {
+      if (is_axis(sizes_.add(length, difference)) || is_axis(sizes_.subtract(length, difference)))
+        return true;
+    }
   } else if (lone != nullptr && (lone->operation == min || lone->operation == max)) {
     const Sizes::Atom both = *lone;
     if (both.operation == max ? is_usual(both.left) || is_usual(both.right)

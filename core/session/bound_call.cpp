@@ -63,6 +63,9 @@ Operand hold_result(Store& store, const BoundCall& bound, const Value& result,
   if (verdict != Verdict::yes) {
     Operand copy = store.hold(result, std::move(layout));
     if (verdict == Verdict::depends) memory.entangle(*parent, *copy.tensor);
+    if (verdict == Verdict::no_unless_short)
+      memory.entangle(*parent, *copy.tensor,
+                      has_no_short_axis(store.emitter().model().sizes, *parent->view->layout));
     return copy;
   }
   const Row* effects = bound.effects;

@@ -75,10 +75,11 @@ Handle invoke(const Call& call, const std::string& op, const Handles& arguments,
   if (keywords.size() > arguments.size()) throw nb::value_error("more keywords than arguments");
   std::vector<const char*> names(arguments.size() - keywords.size(), nullptr);
   for (const std::string& keyword : keywords) names.push_back(keyword.c_str());
-  const opweave_invocation invocation{sizeof invocation, exact ? OPWEAVE_INVOKE_EXACT : 0U,
-                                      op.c_str(),        names.data(),
-                                      arguments.data(),  arguments.size(),
-                                      output_count};
+  const opweave_invocation invocation{
+      sizeof invocation, exact ? uint32_t{OPWEAVE_INVOKE_EXACT} : 0U,
+      op.c_str(),        names.data(),
+      arguments.data(),  arguments.size(),
+      output_count};
   return call(&opweave_host::invoke, &invocation);
 }
 

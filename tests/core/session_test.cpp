@@ -127,3 +127,21 @@ TEST_CASE_FIXTURE(Fixture, "one subgraph may serve several nodes") {
   CHECK(ops_of(model.graph) == "Loop{HardSigmoid Mul Identity} Loop{HardSigmoid Mul Identity}");
   CHECK(model.graph.nodes[0].attributes[0].value != model.graph.nodes[1].attributes[0].value);
 }
+
+TEST_CASE_FIXTURE(Fixture, "a write in an arm lasts where its tensor is only assumed to be apart") {
+  const Operand y = call("aten::exp", {x});
+  const Operand copy = call("aten::abs", {y});
+  session.store().memory().entangle(*y.tensor, *copy.tensor, session.sizes().less(1, rows));
+  call("aten::neg_", {copy});
+  const auto write = [&] {
+    call("aten::sin_", {y});
+    return Operands();
+  };
+  session.branch(Value::condition(session.sizes().less(16, rows)), write,
+                 [] { return Operands(); });
+
+  const Draft draft = session.finish({{"", y}});
+  REQUIRE_FALSE(draft.report.has_errors());
+  CHECK(ops_of(draft.model.graph).find("Sin") != std::string::npos);
+  CHECK(draft.report.format_diagnostics().find("stops unless rows > 1") != std::string::npos);
+}

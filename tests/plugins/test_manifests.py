@@ -38,7 +38,7 @@ MALFORMED = [
     ("modules: [{node: Relu}]", "'class' is missing"),
     ("signatures: [swish]", "like 'acme::swish'"),
     ("target: {static_shapes: 1}", "true or false"),
-    ("target: {opset: 99}", "from 7 to 27"),
+    ("target: {opset: 99}", "from 7 to 28"),
     ("target: {allow: [Add], deny: [Neg]}", "not both"),
 ]
 MEANINGLESS = [
