@@ -18,6 +18,7 @@ PYTHON_LAYERS = """
     _runtime _translations
     _frontend builder
     _exported _script
+    _direct
     _conversion
     _verification
     _export

@@ -48,6 +48,7 @@ void bind_program(nb::module_& module);
 void bind_report(nb::module_& module);
 void bind_conversion(nb::module_& module);
 void bind_session(nb::module_& module);
+void bind_typist(nb::module_& module);
 void bind_host(nb::module_& module);
 
 }  // namespace opweave::python

@@ -19,5 +19,6 @@ NB_MODULE(_core, module) {
   bind_report(module);
   bind_conversion(module);
   bind_session(module);
+  bind_typist(module);
   bind_host(module);
 }

@@ -97,7 +97,7 @@ def convert(captured: CapturedModel, settings: Settings) -> Converted:
     result = converter.run(set())
     if result.report.has_errors:
         result = _with_decompositions(converter, result)
-    if settings.table or captured.exported_program is None:
+    if settings.table or captured.finds_translations:
         _note_declined_translations(result.report)
     if result.report.has_errors:
         raise ConversionError(result.report)

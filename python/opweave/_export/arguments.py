@@ -108,6 +108,7 @@ _EXPECTED: dict[str, tuple[str, Check]] = {
     "expose_state": _OPTIONAL_FLAG,
     "assume_finite": _FLAG,
     "checks": _FLAG,
+    "capture": ('"export" or "direct"', _TEXT),
 }
 
 

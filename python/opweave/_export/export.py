@@ -90,6 +90,7 @@ def export(
     expose_state: bool | None = None,
     assume_finite: bool = False,
     checks: bool = True,
+    capture: str = "export",
 ) -> Program:
     """Convert a model to ONNX, and write it to `f` if that is given.
 
@@ -104,6 +105,8 @@ def export(
             False starts each run afresh.
         assume_finite: Leaves out every guard for NaN and infinity.
         checks: False leaves out the nodes that stop the model where an assumption fails.
+        capture: "direct" runs forward on stand-ins in place of torch.export or the tracer, which
+            is much faster; see docs/capture.md.
 
     Raises:
         TypeError: An argument has the wrong type.
@@ -115,6 +118,8 @@ def export(
     check_types(locals())
     if not isinstance(report, bool) and Path(report).suffix.lower() not in _REPORT_ENDINGS:
         raise ValueError(f"report must end in one of {', '.join(_REPORT_ENDINGS)}")
+    if capture not in ("export", "direct"):
+        raise ValueError(f'capture must be "export" or "direct", not {capture!r}')
     to_file = isinstance(f, str | os.PathLike)
     if external_data and f is not None and not to_file:
         raise ValueError("external_data=True needs f to be a path, beside which the data goes")
@@ -146,7 +151,15 @@ def export(
     )
     mode = _training(model, training, trace)
     recorder = Recorder(
-        model, args, kwargs, dynamic_shapes, dynamic_axes or {}, trace, mode, autograd_inlining
+        model,
+        args,
+        kwargs,
+        dynamic_shapes,
+        dynamic_axes or {},
+        trace,
+        mode,
+        autograd_inlining,
+        direct=capture == "direct" and not scripted,
     )
 
     artifacts = Artifacts(artifacts_dir, None if verbose is None else bool(verbose))

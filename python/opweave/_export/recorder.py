@@ -5,16 +5,12 @@ from __future__ import annotations
 import dataclasses
 import inspect
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 
 from opweave import _core
 from opweave._conversion.settings import Settings
-from opweave._exported.capture import Capture, capture
-from opweave._exported.captured import ExportedModel
-from opweave._exported.small_examples import capture_for_all_sizes
-from opweave._exported.state import refuse_forgotten_state
 from opweave._frontend import axes as dynamic
 from opweave._frontend.captured import CapturedModel
 from opweave._frontend.eager import Eager
@@ -22,6 +18,10 @@ from opweave._frontend.modes import exporting
 from opweave._frontend.refusals import require_torchscript
 from opweave._frontend.sample import Sample
 from opweave.errors import CaptureError, warn
+
+# Each front end is imported when it is used: torch.export's brings sympy, which takes long.
+if TYPE_CHECKING:
+    from opweave._exported.captured import ExportedModel
 
 
 def _binds(signature: inspect.Signature, args: Any, kwargs: Any) -> bool:
@@ -86,6 +86,14 @@ def _weight_names(model: Any, names: Sequence[str]) -> dict[str, str]:
     return dict(zip(weights, names, strict=False))
 
 
+def _module_patterns(settings: Settings) -> list[str]:
+    """The classes of the modules whose calls must keep their boundaries."""
+    patterns = list(settings.function_modules)
+    if settings.plugins or settings.target:
+        patterns += _core.module_class_patterns(settings.options())
+    return patterns
+
+
 @dataclasses.dataclass(frozen=True)
 class Recorder:
     """A model with its example, and how it is to be captured."""
@@ -98,12 +106,15 @@ class Recorder:
     trace: bool
     training: bool | None
     inline_autograd: bool
+    direct: bool = False
 
     def record(self, settings: Settings) -> tuple[CapturedModel, Settings]:
         """Returns `settings` with the names of the axes and the weights."""
         with exporting(self.model, self.training):
             if isinstance(self.model, torch.export.ExportedProgram):
                 captured, axes = self._as_given(settings)
+            elif self.direct:
+                captured, axes = self._direct(settings)
             elif self.trace:
                 captured, axes = self._torchscript(settings)
             else:
@@ -149,6 +160,8 @@ class Recorder:
         }
 
     def _as_given(self, settings: Settings) -> tuple[CapturedModel, dynamic.Axes]:
+        from opweave._exported.captured import ExportedModel
+
         captured = ExportedModel(self.model)
         if self.kwargs or isinstance(self.args, torch.Tensor) or self.args:
             args = (self.args,) if isinstance(self.args, torch.Tensor) else self.args or ()
@@ -164,7 +177,44 @@ class Recorder:
                 )
         return captured, captured.named_axes | axes
 
+    def _direct(self, settings: Settings) -> tuple[CapturedModel, dynamic.Axes]:
+        from opweave._direct.capture import capture
+        from opweave._direct.captured import DirectModel
+        from opweave._direct.containers import OpenEager, OpenSample, boxed
+        from opweave._direct.run import Request
+        from opweave._exported.autograd import symbolic_functions_kept
+
+        signature = inspect.signature(self.model.forward)
+        given = make_sample(signature, self._arguments(signature), self.kwargs)
+        opened = Sample.of(*boxed(given.arguments())).with_distinct_tensors()
+        sample = OpenSample(opened.leaves, opened.spec)
+        shapes = dynamic.by_parameter(signature, sample, self._shapes(given), settings.input_names)
+        names = dynamic.default_input_names(signature, sample)
+        inputs = {i: n for i, n in enumerate(names) if isinstance(sample.leaves[i], torch.Tensor)}
+        axes = self._declared_axes(signature, sample, inputs, shapes, settings)
+        if shapes is not None:
+            dynamic.require_all_found(shapes, axes)
+        has_rows = bool(_module_patterns(settings))
+        with symbolic_functions_kept(inline_others=self.inline_autograd):
+            run = capture(Request(self.model, sample, inputs, Settings().options(), has_rows), axes)
+        eager = OpenEager(self.model, self.training, run.unheld_tensors)
+        if run.loose and settings.expose_state is not False:
+            from opweave._exported.state import refuse_forgotten_state
+
+            refuse_forgotten_state(eager, sample, run.loose)
+
+        def export() -> Any:
+            other = dataclasses.replace(self, direct=False, trace=False)
+            return other.record(settings)[0].exported_program
+
+        return DirectModel(run, eager, export), axes
+
     def _exported(self, settings: Settings) -> tuple[CapturedModel, dynamic.Axes]:
+        from opweave._exported.capture import Capture, capture
+        from opweave._exported.captured import ExportedModel
+        from opweave._exported.small_examples import capture_for_all_sizes
+        from opweave._exported.state import refuse_forgotten_state
+
         signature = inspect.signature(self.model.forward)
         sample = make_sample(signature, self.args, self.kwargs)
         shapes = dynamic.by_parameter(signature, sample, self._shapes(sample), settings.input_names)
@@ -173,9 +223,7 @@ class Recorder:
         axes = self._declared_axes(signature, sample, inputs, shapes, settings)
         if shapes is None and axes:
             shapes = dynamic.to_dynamic_shapes(signature, sample, axes)
-        patterns = list(settings.function_modules)
-        if settings.plugins or settings.target:
-            patterns += _core.module_class_patterns(settings.options())
+        patterns = _module_patterns(settings)
 
         def capture_on(sample: Sample, has_dynamic_ones: bool) -> Capture:
             return capture(
@@ -209,12 +257,9 @@ class Recorder:
         signature = (
             script_signature(self.model) if scripted else inspect.signature(self.model.forward)
         )
-        args = self.args
         if not scripted:
             require_torchscript("dynamo=False", "leave dynamo=True")
-            # The tracer of torch.onnx takes a list for one argument.
-            if isinstance(args, list) and _binds(signature, [args], self.kwargs or {}):
-                args = (args,)
+        args = self.args if scripted else self._arguments(signature)
         sample = make_sample(signature, args, self.kwargs)
         # A script keeps its own parameters that are numbers; a trace has them baked in.
         args, kwargs = sample.marked()
@@ -239,6 +284,12 @@ class Recorder:
         captured = TracedModel(*given)
         captured.trace()
         return captured, axes
+
+    def _arguments(self, signature: inspect.Signature) -> Any:
+        """The tracer of torch.onnx takes a list for one argument."""
+        is_list = self.trace and isinstance(self.args, list)
+        is_one = is_list and _binds(signature, [self.args], self.kwargs or {})
+        return (self.args,) if is_one else self.args
 
     def _shapes(self, sample: Sample) -> Any:
         if hasattr(

@@ -10,19 +10,8 @@ from torch import fx
 from torch.fx.experimental.proxy_tensor import make_fx
 
 from opweave._torch import private
+from opweave._torch.ops import decomposition_of
 from opweave._torch.private import pytree
-
-
-def _find(op: Any) -> Any:
-
-    # The core follows writes and views by an op's signature, which its pieces need not honour.
-    if not isinstance(op, private.OpOverload) or private.schema(op).is_mutable:
-        return None
-    if op is torch.ops.prims.convert_element_type.default:
-        return lambda tensor, dtype: tensor.to(dtype, copy=True)
-    if private.is_composite(op):
-        return op.decompose
-    return None if op.is_view else private.decomposition_table.get(op)
 
 
 def _same_types(found: Any, recorded: Any) -> bool:
@@ -35,7 +24,7 @@ def _same_types(found: Any, recorded: Any) -> bool:
 
 def decompose(node: fx.Node) -> fx.GraphModule | None:
     """A graph of `node.all_input_nodes`, or None if there is none that holds at every size."""
-    function = _find(node.target)
+    function = decomposition_of(node.target)
     operands = [operand.meta.get("val") for operand in node.all_input_nodes]
     mode = private.detect_fake_mode([*operands, node.meta.get("val")])
     if function is None or mode is None:

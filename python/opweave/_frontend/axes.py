@@ -13,7 +13,7 @@ from opweave._frontend.names import path_name
 from opweave._frontend.sample import Sample
 from opweave._torch import private
 from opweave._torch.private import pytree
-from opweave.errors import warn
+from opweave.errors import CaptureError, warn
 
 # For a leaf of the arguments and one of its axes: a name, a Dim, or a hint such as Dim.DYNAMIC.
 Axes: TypeAlias = dict[tuple[int, int], Any]
@@ -86,6 +86,17 @@ def from_dynamic_shapes(signature: inspect.Signature, sample: Sample, shapes: An
             if not isinstance(declared, int | None) and declared != Dim.STATIC:
                 axes[leaf, _checked_axis(tensor, axis, "dynamic_shapes")] = declared
     return axes
+
+
+def require_all_found(shapes: Any, axes: Axes) -> None:
+    """For a front end other than torch.export, which reports what does not fit."""
+    leaves = pytree.tree_leaves(shapes)
+    if sum(not isinstance(x, int | None) and x != Dim.STATIC for x in leaves) != len(axes):
+        raise CaptureError(
+            "dynamic_shapes names something that is no axis of a tensor among the arguments\n"
+            "  help: nest it as the arguments are; for an int that varies, pass a tensor, or "
+            'capture="export"'
+        )
 
 
 def named_axes(dynamic_axes: DynamicAxes, value: str) -> dict[int, str]:

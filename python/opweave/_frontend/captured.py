@@ -50,6 +50,8 @@ class CapturedModel(abc.ABC):
     example: Sample
     inputs: dict[int, str]
     exported_program: torch.export.ExportedProgram | None = None
+    # Whether it may find translations of the user's that are in no table.
+    finds_translations = False
 
     @property
     @abc.abstractmethod

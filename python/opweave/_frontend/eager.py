@@ -34,10 +34,13 @@ class Eager:
         ):
             yield
 
+    def invoke(self, sample: Sample) -> Any:
+        args, kwargs = sample.arguments()
+        return self.model(*args, **kwargs)
+
     def call(self, sample: Sample) -> Any:
         """Only within a rehearsal."""
-        args, kwargs = sample.cloned().arguments()
-        leaves = pytree.tree_leaves(self.model(*args, **kwargs))
+        leaves = pytree.tree_leaves(self.invoke(sample.cloned()))
         # A result may be the model's state itself, which is about to change.
         return [leaf.clone() if isinstance(leaf, torch.Tensor) else leaf for leaf in leaves]
 

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import functools
+import itertools
+import operator
 import re
 import sys
 import types
@@ -18,6 +21,7 @@ _BOOKKEEPING = frozenset(vars(torch.nn.Module()))
 # Their objects, such as loggers and graphs, are shared with the rest of the process.
 _FOREIGN = sys.stdlib_module_names | {"torch", "numpy", "sympy"}
 _PLAIN = (bool, int, float, str, type(None))
+_LEAVES = (torch.Tensor, *_PLAIN)
 _ROWS = (list, tuple, collections.deque)
 
 
@@ -75,6 +79,19 @@ def _items(container: Any) -> dict[Any, Any]:
     return dict(enumerate(container) if isinstance(container, _ROWS) else container.items())
 
 
+def _holds(container: Any, before: dict[Any, Any]) -> bool:
+    now = container if type(container) is dict else _items(container)
+    return now.keys() == before.keys() and all(map(operator.is_, now.values(), before.values()))
+
+
+def _own_keys(items: dict[Any, Any], is_module: bool) -> Iterable[Any]:
+    return itertools.filterfalse(_BOOKKEEPING.__contains__, items) if is_module else items
+
+
+def _path(owner: str, key: Any) -> str:
+    return (f"{owner}." if owner else "") + re.sub(r"\W", "_", str(key))
+
+
 def _put_back(container: Any, before: dict[Any, Any]) -> None:
     now = _items(container)
     changed = [key for key in before if key not in now or now[key] is not before[key]]
@@ -96,24 +113,34 @@ class Snapshot:
     """
 
     def __init__(self, model: Any) -> None:
-        self.values: dict[str, Any] = {}
-        self._contents: list[tuple[Any, dict[Any, Any]]] = []
+        # Each container with its items, its owner's path, and whether that is a module.
+        self._contents: list[tuple[Any, dict[Any, Any], str, bool]] = []
         modules = model.named_modules() if isinstance(model, torch.nn.Module) else ()
         pending: list[tuple[str, Any]] = list(modules)
         seen = {id(module) for _, module in pending}
         for name, owner in pending:
+            is_module = isinstance(owner, torch.nn.Module)
             for container in _containers(owner):
                 items = _items(container)
-                self._contents.append((container, items))
-                for key, value in items.items():
-                    if key in _BOOKKEEPING and isinstance(owner, torch.nn.Module):
-                        continue
-                    path = (f"{name}." if name else "") + re.sub(r"\W", "_", str(key))
-                    if isinstance(value, (torch.Tensor, *_PLAIN)):
-                        self.values[path] = value
-                    elif id(value) not in seen:
+                self._contents.append((container, items, name, is_module))
+                for key in _own_keys(items, is_module):
+                    value = items[key]
+                    if not isinstance(value, _LEAVES) and id(value) not in seen:
                         seen.add(id(value))
-                        pending.append((path, value))
+                        pending.append((_path(name, key), value))
+
+    @functools.cached_property
+    def values(self) -> dict[str, Any]:
+        return {
+            _path(name, key): items[key]
+            for _, items, name, is_module in self._contents
+            for key in _own_keys(items, is_module)
+            if isinstance(items[key], _LEAVES)
+        }
+
+    def is_intact(self) -> bool:
+        """Whether nothing has been assigned since."""
+        return all(_holds(container, items) for container, items, _, _ in self._contents)
 
     @property
     def tensors(self) -> dict[str, torch.Tensor]:
@@ -131,8 +158,9 @@ class Snapshot:
 
     def restore(self) -> None:
         """Undoes assignments, but not writes to a tensor's elements."""
-        for container, items in self._contents:
-            _put_back(container, items)
+        for container, items, _, _ in self._contents:
+            if not _holds(container, items):
+                _put_back(container, items)
 
 
 def _ordinary(values: Iterable[Any]) -> list[torch.Tensor]:

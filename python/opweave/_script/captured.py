@@ -66,6 +66,8 @@ def _class_of(module: torch.nn.Module) -> str:
 
 
 class _TorchScriptModel(CapturedModel):
+    finds_translations = True
+
     def __init__(
         self,
         model: Any,

@@ -49,3 +49,15 @@ def signatures(ops: Iterable[Any]) -> list[str]:
             twins = getattr(getattr(torch.ops, op.namespace), name, None)
             found += [getattr(twins, each) for each in twins.overloads()] if twins else []
     return [str(private.schema(op)) for op in dict.fromkeys(found)]
+
+
+def decomposition_of(op: Any) -> Any:
+    """PyTorch's function that does the op by others, or None."""
+    # The core follows writes and views by an op's signature, which its pieces need not honour.
+    if not isinstance(op, private.OpOverload) or private.schema(op).is_mutable:
+        return None
+    if op is torch.ops.prims.convert_element_type.default:
+        return lambda tensor, dtype: tensor.to(dtype, copy=True)
+    if private.is_composite(op):
+        return op.decompose
+    return None if op.is_view else private.decomposition_table.get(op)

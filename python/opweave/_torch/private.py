@@ -7,10 +7,13 @@ from __future__ import annotations
 
 import contextlib
 import pkgutil
+import sys
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import torch
+from torch.utils import _python_dispatch
 from torch.utils import _pytree as pytree
 
 from opweave._torch.patching import patched
@@ -26,6 +29,7 @@ NAMES = {
     "OperatorBase": "torch._ops:OperatorBase",
     "PythonPrinter": "torch.utils._sympy.printers:PythonPrinter",
     "UserError": "torch._dynamo.exc:UserError",
+    "are_transforms_active": "torch._C:_are_functorch_transforms_active",
     "assert_scalar": "torch:ops.aten._assert_scalar.default",
     "check": "torch:_check",
     "create_function_from_graph": "torch._C:_create_function_from_graph",
@@ -34,10 +38,13 @@ NAMES = {
     "detect_fake_mode": "torch._guards:detect_fake_mode",
     "enable_python_dispatcher": "torch._dispatch.python:enable_python_dispatcher",
     "has_kernel": "torch._C:_dispatch_has_kernel",
+    "is_any_autocast_enabled": "torch._C:_is_any_autocast_enabled",
     "is_contiguous_or_false": "torch._prims_common:is_contiguous_or_false",
     "is_fake": "torch._subclasses.fake_tensor:is_fake",
+    "is_transformed": "torch._C:_functorch.is_functorch_wrapped_tensor",
     "is_traceable_wrapper_subclass": "torch.utils._python_dispatch:is_traceable_wrapper_subclass",
     "map_like_dynamic_shapes": "torch.export.dynamic_shapes:_tree_map_with_path",
+    "without_torch_function": "torch._C:DisableTorchFunction",
 }
 _COMPOSITE = torch.DispatchKey.CompositeImplicitAutograd
 
@@ -153,6 +160,107 @@ def depends_on_data(symbol: Any) -> bool:
 def sizes_of_one_kept_open() -> Any:
     """A context in which torch.export does not take an example's sizes 0 and 1 for constants."""
     return _find("torch.fx.experimental._config:").patch(backed_size_oblivious=True)
+
+
+# Stand-ins
+
+TENSOR_ASSERTIONS = torch._assert, torch._assert_async
+_DISPATCH_KEYS = torch._C.DispatchKey
+
+
+class DispatchMode(_python_dispatch.TorchDispatchMode):
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        # That would import all of torch._dynamo.
+        return False
+
+
+class Wrapper(torch.Tensor):
+    __torch_function__ = torch._C._disabled_torch_function_impl  # type: ignore[assignment]
+
+
+class SymNodeBase:
+    """What torch looks up on the node of a symbolic number, to find that it has no ShapeEnv."""
+
+    shape_env = expr = hint = _hint = None
+
+    def _graph_repr(self) -> Any:
+        return self.str()  # type: ignore[attr-defined]
+
+
+def make_wrapper(cls: Any, dtype: torch.dtype, device: torch.device) -> Any:
+    """A tensor without data, which is asked for its sizes through __torch_dispatch__."""
+    made = torch.Tensor._make_wrapper_subclass(
+        cls, (), dtype=dtype, device=device, dispatch_sizes_strides_policy="sizes"
+    )
+    torch._C._set_throw_on_mutable_data_ptr(made)
+    return made
+
+
+def runs_its_own_ops(tensor: torch.Tensor) -> bool:
+    kind = type(tensor)
+    if kind is torch.nn.Parameter or kind.__torch_dispatch__ is torch.Tensor.__torch_dispatch__:
+        return False
+    return not isinstance(tensor, torch._subclasses.FakeTensor)
+
+
+def frame(depth: int = 0) -> Any:
+    return sys._getframe(depth + 1)
+
+
+def below_autograd() -> Any:
+    keys = torch._C.DispatchKeySet(_DISPATCH_KEYS.AutogradFunctionality)
+    return torch._C._ExcludeDispatchKeyGuard(keys.add(_DISPATCH_KEYS.ADInplaceOrView))
+
+
+@contextlib.contextmanager
+def without_interception() -> Iterator[None]:
+    """No mode, no subclass and no autocast sees the ops that run within."""
+    with (
+        torch._C.DisableTorchFunction(),
+        torch._C._DisableAutocast(),
+        torch._C._DisableFuncTorch(),
+        torch._C._DisableTorchDispatch(),
+    ):
+        yield
+
+
+def fake_kernel(op: Any) -> Any:
+    entry = _find("torch._library.simple_registry:singleton").find(op._name)
+    return entry.fake_impl.kernel
+
+
+def fake_kernel_context(context: Any) -> Any:
+    """Makes `context` what torch.library.get_ctx gives."""
+    return _find("torch._library.fake_impl:set_ctx_getter")(lambda: context)
+
+
+@contextlib.contextmanager
+def as_in_torch_export() -> Iterator[None]:
+    """Libraries see that they are exported, and nothing is compiled."""
+    module, name, thread = (
+        "torch._higher_order_ops.utils",
+        "_hop_compile_and_call",
+        threading.get_ident(),
+    )
+    compile_and_call = _find(f"{module}:{name}")
+
+    def call(function: Any, args: Any, kwargs: Any = None) -> Any:
+        if threading.get_ident() != thread:
+            return compile_and_call(function, args, kwargs)
+        return function(*args, **(kwargs or {}))
+
+    with contextlib.ExitStack() as stack:
+        if "torch._dynamo" in sys.modules:
+            stack.enter_context(torch.compiler.set_stance("force_eager"))
+        stack.enter_context(_setting(module, name, call))
+        if hasattr(torch.compiler, "_session_flags"):  # newer releases keep them for each thread
+            flags = (_find(f"torch.compiler:_IS_{each}") for each in ("COMPILING", "EXPORTING"))
+            stack.enter_context(_find("torch.compiler:_session_flags")(*flags))
+        else:
+            for flag in "_is_compiling_flag", "_is_exporting_flag":
+                stack.enter_context(_setting("torch.compiler", flag, True))
+        yield
 
 
 # TorchScript

@@ -11,7 +11,6 @@ import torch
 
 from opweave import _core
 from opweave._conversion.program import Program
-from opweave._exported.captured import ExportedModel
 from opweave._frontend.captured import CapturedModel
 from opweave._frontend.sample import Sample
 from opweave._torch.ops import target_name
@@ -71,6 +70,8 @@ class _ProgramSubject(Subject):
 
 class _FileSubject(Subject):
     def __init__(self, exported: torch.export.ExportedProgram, path: str) -> None:
+        from opweave._exported.captured import ExportedModel
+
         super().__init__(ExportedModel(exported), {**exported.state_dict, **exported.constants})
         self._exported = exported
         self._path = path

@@ -1,0 +1,71 @@
+"""A run of forward as a captured model."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import torch
+
+from opweave._direct.evaluation import Evaluation, in_earnest
+from opweave._direct.run import Run
+from opweave._direct.tape import Type, values_in
+from opweave._direct.walker import Names, TapeWalker
+from opweave._frontend.captured import CapturedModel, Intermediate, Walk
+from opweave._frontend.eager import Eager
+from opweave._frontend.sample import Sample
+
+
+class DirectModel(CapturedModel):
+    """`export` gives what torch.export makes of the model, and is called only if that is wanted."""
+
+    def __init__(
+        self, run: Run, eager: Eager, export: Callable[[], torch.export.ExportedProgram]
+    ) -> None:
+        self.example = run.request.sample
+        self.inputs = run.request.inputs
+        self._run = run
+        self._eager = eager
+        self._export = export
+
+    @functools.cached_property
+    def exported_program(self) -> torch.export.ExportedProgram:  # type: ignore[override]
+        return self._export()
+
+    @property
+    def eager(self) -> Eager:
+        return self._eager
+
+    def walk(self, walk: Walk) -> None:
+        TapeWalker(self._run, walk).run()
+
+    def is_dynamic(self, leaf: int, axis: int) -> bool:
+        return (leaf, axis) in self._run.axes
+
+    def other_shapes(self, change: Callable[[int], int]) -> dict[int, list[int]]:
+        shapes = {leaf: list(self.example.leaves[leaf].shape) for leaf in self.inputs}
+        for (leaf, axis), given in self._run.axes.items():
+            symbol = given.symbol
+            size = max(change(symbol.example), symbol.lowest)
+            size = size if symbol.highest is None else min(size, symbol.highest)
+            shapes[leaf][axis] = max(size * given.factor + given.offset, 0)
+        return shapes
+
+    def intermediates(self, sample: Sample) -> Iterator[Intermediate]:
+        recorder, names = self._run.recorder, Names()
+        given = {value: sample.leaves[leaf] for leaf, value in self._run.inputs.items()}
+        evaluation = Evaluation(recorder.main, recorder.leaves | given, only_constants=False)
+        for step in recorder.main.steps:
+            name = names(step)
+            with in_earnest():
+                evaluation.run(step)
+            for index, value in enumerate(values_in(step.results)):
+                if type(value.type) is Type:
+                    variable = name if step.results is value else f"{name}_{index}"
+                    yield Intermediate(variable, name, evaluation.read(value))
+
+    def save(self, stem: Path) -> Path:
+        path = stem.with_suffix(".pt2")
+        torch.export.save(self.exported_program, path)
+        return path
