@@ -78,7 +78,7 @@ Value Session::closure(std::function<Operands(const Operands&)> body) {
 }
 
 Value Session::to_condition(const Operand& operand) {
-  const Value value = store_.read(operand);
+  Value value = store_.read(operand);
   if (value.kind() == Value::Kind::boolean) return value;
   if (failures_.is_opaque(value))
     return failures_.follow({value}, {{.kind = Value::Kind::boolean, .dtype = DType::boolean}})[0];
