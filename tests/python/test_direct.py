@@ -100,6 +100,7 @@ SYMBOLIC = {
     "numbers_out": lambda x: (x.shape[0] * 2, x.shape[0] > 2, 3),
     "literal": lambda x: x + torch.tensor([1.0, 2, 3, 4]).mul_(x[0]),
     "strides": lambda x: x.t() * x.t().stride(1) + x.is_contiguous(),
+    "copy_after_a_write": lambda x: (x + 1).add_(1).t().contiguous(),
     "pieces": lambda x: [*x.chunk(2, 1), *x.unbind(1), *x.split(3, -1)],
     "written": written,
     "asserts": asserts,

@@ -11,7 +11,17 @@ from opweave._direct.facts import MAY_RETURN_SELF, facts_of
 from opweave._direct.inference import leaves
 from opweave._direct.layouts import RESHAPING
 from opweave._direct.recorder import Recorder, aten
-from opweave._direct.tape import Block, Extent, Operator, Step, Type, Value, operands, values_in, values_read
+from opweave._direct.tape import (
+    Block,
+    Extent,
+    Operator,
+    Step,
+    Type,
+    Value,
+    operands,
+    values_in,
+    values_read,
+)
 
 
 def may_write(block: Block, watched: set[Value]) -> bool:
@@ -38,7 +48,7 @@ def doubts_that_matter(recorder: Recorder, outputs: list[Any]) -> set[int]:
         return set()
     steps, doubtful = recorder.main.steps, set(recorder.doubts)
     roots: dict[Value, Value] = {}
-    first_writes: dict[Value, int] = {}
+    writes: dict[Value, list[int]] = {}
     last_reads: dict[Value, float] = dict.fromkeys(recorder.weights, math.inf)
     for time, step in enumerate(steps):
         if type(step.op) is Operator or step.op is aten.sym_size.int:
@@ -48,18 +58,21 @@ def doubts_that_matter(recorder: Recorder, outputs: list[Any]) -> set[int]:
         last_reads |= {each: max(time, last_reads.get(each, 0)) for each in given}
         for name in facts.written:
             for each in values_in(facts.argument(step, name)):
-                first_writes.setdefault(roots.get(each, each), time)
+                writes.setdefault(roots.get(each, each), []).append(time)
         if step not in doubtful and (
             facts.is_view or facts.writes or facts.base in MAY_RETURN_SELF
         ):
             roots |= dict.fromkeys(values_in(step.results), given[0]) if given else {}
     last_reads |= {roots.get(each, each): math.inf for each in values_in(outputs)}
 
+    times = {step: time for time, step in enumerate(steps)}
+
     def matters(step: Step) -> bool:
         sides = roots.get(step.args[0], step.args[0]), step.results
         return any(
-            first_writes.get(written, math.inf) < last_reads.get(read, 0)
+            times[step] < time < last_reads.get(read, 0)
             for written, read in (sides, sides[::-1])
+            for time in writes.get(written, ())
         )
 
     return {index for index, step in enumerate(recorder.doubts) if matters(step)}

@@ -107,6 +107,11 @@ class Layouts:
             else:
                 runs.append([size, stride])
         runs = runs or [[1, 1]]
+        # Once the outer runs are matched, the rest must fill the last, whatever it looks like.
+        outer: list[Extent] = []
+        while len(runs) > 1 and sizes and _same(sizes[0], runs[-1][0]):
+            outer.append(runs.pop()[1])
+            sizes = sizes[1:]
         strides: list[Extent] = []
         taken: Extent = 1
         for size in sizes[::-1]:
@@ -114,7 +119,7 @@ class Layouts:
                 runs, taken = runs[1:], 1
             strides.append(multiply(taken, runs[0][1]))
             taken = multiply(taken, size)
-        return Layout(tuple(strides[::-1]), given.layout.offset) if len(runs) == 1 else None
+        return Layout((*outer, *strides[::-1]), given.layout.offset) if len(runs) == 1 else None
 
     def of_results(self, facts: Facts, step: Step, shapes: list[Sizes]) -> list[Layout | None]:
         given = [value.type for value in operands(step) if type(value.type) is Type]
