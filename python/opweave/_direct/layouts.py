@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 import torch
 
 from opweave import _core
-from opweave._direct.facts import Facts
+from opweave._direct.facts import MAY_RETURN_SELF, Facts
 from opweave._direct.tape import Extent, Layout, Step, Type, operands
 from opweave._torch import private
 
@@ -32,10 +32,10 @@ _CONTIGUOUS = _names("""
     _log_softmax _softmax adaptive_avg_pool1d adaptive_avg_pool2d all amax amin any arange
     argmax argmin avg_pool2d batch_norm cat concat constant_pad_nd conv1d conv2d conv3d
     cumprod cumsum embedding empty eye flip full gather group_norm index_select layer_norm
-    linspace log_softmax max_pool2d mean new_empty new_full new_ones new_zeros ones prod rand
+    linspace log_softmax max_pool2d mean new_empty new_full new_ones new_zeros ones pad prod rand
     randn repeat scalar_tensor softmax stack sum tril triu zeros lift_fresh_copy
 """)
-_ALWAYS_CONTIGUOUS = _names("addmm addmv baddbmm bmm dot linear matmul mm mv")
+_ALWAYS_CONTIGUOUS = _names("addmm addmv baddbmm bmm dot linear masked_fill matmul mm mv")
 _LIKE = _names("clone _to_copy to type_as empty_like full_like ones_like zeros_like rsub")
 _SAME = _names("alias detach detach_ lift_fresh")
 _PERMUTING = _names("permute transpose swapaxes swapdims t mT numpy_T movedim moveaxis")
@@ -143,10 +143,11 @@ class Layouts:
         if not given or any(each.layout is None for each in given):
             return [None]
         if base in _CONTIGUOUS:
-            images = given if "cat" in base else given[:1] if "conv" in base else []
+            images = given if "cat" in base else given[:1] if "conv" in base or "pad" in base else []
             is_plain = all(map(self._is_plain, given)) and not any(map(_has_two_formats, images))
             return [self.dense(shapes[0]) if is_plain else None]
-        if base in _LIKE or (facts.is_pointwise and not facts.is_view and not facts.writes):
+        is_new = not (facts.is_view or facts.writes or base in MAY_RETURN_SELF)
+        if base in _LIKE or (facts.is_pointwise and is_new):
             is_open = base == "to" and wanted not in (None, torch.preserve_format)
             like = given[:1] if base in _LIKE - {"rsub"} else given
             return [None if is_open else self._like(like, shapes[0])]
@@ -156,6 +157,11 @@ class Layouts:
 
     def _is_plain(self, given: Type) -> bool:
         return self.fits(given, torch.contiguous_format)
+
+    def _is_row_major(self, given: Type) -> bool:
+        """It may have gaps and repeats."""
+        order = None if self._is_plain(given) else self._order(given)
+        return self._is_plain(given) if order is None else order == sorted(order)
 
     def _order(self, given: Type) -> list[int] | None:
         """Its axes that step through memory, from the outermost in, unless they interleave."""
@@ -176,7 +182,7 @@ class Layouts:
 
     def _like(self, given: list[Type], sizes: Sizes) -> Layout | None:
         given = [each for each in given if each.sizes]
-        if all(map(self._is_plain, given)):
+        if all(map(self._is_row_major, given)):
             return self.dense(sizes)
         first = given[0]
         assert first.layout is not None
