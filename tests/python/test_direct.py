@@ -24,6 +24,7 @@ from torch import nn, randn
 from torch._higher_order_ops import map as map_rows
 from torch._higher_order_ops import scan, while_loop
 from torch.nn import functional as F
+from torch.nn.attention.flex_attention import flex_attention
 
 
 def export(model, *args, axes=(0,), **options):
@@ -173,6 +174,7 @@ ASSUMED = {
     "equal": (lambda x: x + torch.equal(x, x.abs()), -torch.ones(3, 4)),
     "squeeze": (lambda x: x.sum(1).squeeze(), torch.ones(1, 4)),
     "key": (lambda x: x * {1: 2, 0: 3}[x.shape[0] % 2], torch.ones(2, 4)),
+    "cov": (lambda x: x.cov(), torch.ones(1, 4)),
     "split": (lambda x: x.split(2)[-1], torch.ones(5, 4)),
     "caught_assertion": (caught_assertion, torch.ones(2, 4)),
     "copied_by_reshape": (copied_by_reshape, torch.ones(1, 4)),
@@ -312,6 +314,19 @@ def test_a_gradient():
     with pytest.warns(opweave.ExportWarning, match="decomposition"):
         export(model, randn(2, 4), axes=())
     assert_matches(model, randn(2, 4))
+
+
+def test_flex_attention():
+    def fading(score, batch, head, query, key):
+        return torch.where(query >= key, score - (query - key) * 0.5, -torch.inf)
+
+    def plain(x):
+        steps = torch.arange(x.shape[2])
+        return F.scaled_dot_product_attention(x, x, x, fading(0, 0, 0, steps[:, None], steps))
+
+    with warnings.catch_warnings(action="ignore"):
+        export(lambda x: flex_attention(x, x, x, fading), randn(1, 2, 6, 16), axes=(2,))
+    assert_matches(plain, randn(1, 2, 9, 16))
 
 
 def test_another_default_dtype():

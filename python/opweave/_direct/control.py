@@ -11,6 +11,7 @@ from opweave._direct.aliases import may_write
 from opweave._direct.numbers import SYMBOLIC
 from opweave._direct.recorder import Recorder
 from opweave._direct.tape import Block, Operator, Type, Value
+from opweave._torch import private
 from opweave._torch.private import pytree
 
 
@@ -151,12 +152,21 @@ def _map(recorder: Recorder, body: Any, scanned: Any, others: Any) -> Any:
     return _scan(recorder, body, [], scanned, others)
 
 
+def _flex_attention(recorder: Recorder, *args: Any) -> Any:
+    """As in eager PyTorch, which then lays the result out like the query."""
+    results = private.math_attention(*args)
+    attended = recorder.value_of(results[0])
+    attended.type = _loose(recorder, attended.type)
+    return results
+
+
 _HANDLERS: dict[str, Callable[..., Any]] = {
     "cond": _cond,
     "switch": _switch,
     "while_loop": _while_loop,
     "scan": _scan,
     "map_impl": _map,
+    "flex_attention": _flex_attention,
 }
 
 

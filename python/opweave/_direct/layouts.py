@@ -143,7 +143,8 @@ class Layouts:
         if not given or any(each.layout is None for each in given):
             return [None]
         if base in _CONTIGUOUS:
-            images = given if "cat" in base else given[:1] if "conv" in base or "pad" in base else []
+            is_filter = "conv" in base or "pad" in base
+            images = given if "cat" in base else given[:1] if is_filter else []
             is_plain = all(map(self._is_plain, given)) and not any(map(_has_two_formats, images))
             return [self.dense(shapes[0]) if is_plain else None]
         is_new = not (facts.is_view or facts.writes or base in MAY_RETURN_SELF)

@@ -17,6 +17,7 @@ from opweave._direct.tape import Layout, Type
 
 # By the op's identity. Each takes the recorder, the op, and its arguments.
 SPECIAL_OPS: dict[int, Callable[..., Any]] = {}
+_WIDEST = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: torch.complex128}
 
 
 def _handles(*names: str) -> Callable[[Any], Any]:
@@ -168,6 +169,14 @@ def _squeeze(recorder: Recorder, op: Any, tensor: Any, *dim: Any) -> Any:
     return view
 
 
+@_handles("cov", "corrcoef")
+def _covariance(recorder: Recorder, op: Any, tensor: Any, **options: Any) -> Any:
+    """Of one variable it is a scalar."""
+    is_one = tensor.ndim == 2 and tensor.shape[0] == 1
+    rows = recorder.call(aten.select.int, (tensor, 0, 0), {}) if is_one else tensor
+    return recorder.call(op, (rows,), options)
+
+
 @_handles("dropout", "feature_dropout", "alpha_dropout", "feature_alpha_dropout")
 def _dropout(recorder: Recorder, op: Any, tensor: Any, p: float, train: bool) -> Any:
     return recorder.call(op, (tensor, p, train), {}) if train and p != 0 else tensor
@@ -176,6 +185,9 @@ def _dropout(recorder: Recorder, op: Any, tensor: Any, p: float, train: bool) ->
 @_handles("to.dtype", "to.dtype_layout", "to.device", "to.other", "type_as")
 def _move(recorder: Recorder, op: Any, tensor: Any, *args: Any, **kwargs: Any) -> Any:
     """A tensor that needs no change is returned itself. One that moves is a copy, also in ONNX."""
+    if not isinstance(tensor, torch.Tensor):  # a number that C++ has wrapped
+        wide = next((x for kind, x in _WIDEST.items() if isinstance(tensor, kind)), torch.bool)
+        tensor = recorder.call(aten.scalar_tensor.default, (tensor,), {"dtype": wide})
     given = functools.partial(facts_of(op).among, (tensor, *args), kwargs)
     other = given("other")
     dtype, device = (

@@ -43,6 +43,7 @@ NAMES = {
     "is_fake": "torch._subclasses.fake_tensor:is_fake",
     "is_transformed": "torch._C:_functorch.is_functorch_wrapped_tensor",
     "is_traceable_wrapper_subclass": "torch.utils._python_dispatch:is_traceable_wrapper_subclass",
+    "math_attention": "torch._higher_order_ops.flex_attention:math_attention",
     "map_like_dynamic_shapes": "torch.export.dynamic_shapes:_tree_map_with_path",
     "without_torch_function": "torch._C:DisableTorchFunction",
 }
@@ -250,9 +251,19 @@ def as_in_torch_export() -> Iterator[None]:
             return compile_and_call(function, args, kwargs)
         return function(*args, **(kwargs or {}))
 
+    def compile_later(*args: Any, **kwargs: Any) -> Any:
+        """Setting the stance imports the compiler, so that waits until forward asks for it."""
+        if is_active and threading.get_ident() == thread:
+            stack.enter_context(torch.compiler.set_stance("force_eager"))
+        return compile(*args, **kwargs)
+
+    compile, is_active = torch.compile, [True]
     with contextlib.ExitStack() as stack:
+        stack.callback(is_active.clear)
         if "torch._dynamo" in sys.modules:
             stack.enter_context(torch.compiler.set_stance("force_eager"))
+        else:
+            stack.enter_context(patched(torch, "compile", compile_later))
         stack.enter_context(_setting(module, name, call))
         if hasattr(torch.compiler, "_session_flags"):  # newer releases keep them for each thread
             flags = (_find(f"torch.compiler:_IS_{each}") for each in ("COMPILING", "EXPORTING"))
