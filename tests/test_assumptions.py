@@ -136,6 +136,15 @@ def test_what_pytorch_assumes_of_every_axis_costs_nothing():
     assert op_types(proto) == ["Conv", "Conv"]
 
 
+def test_a_range_may_end_past_any_integer():
+    def model(x):
+        rows = x[x[:, 0] > 0]
+        return rows[rows > 0]
+
+    # PyTorch bounds the count by the largest int64 times the width.
+    check(model, randn(6, 4), dynamic=[[0]], others=[(randn(9, 4),)])
+
+
 def test_an_assertion_on_data_is_dropped():
     def model(x, count):
         torch._check(count.item() < 100)

@@ -5,6 +5,8 @@ from torch import _higher_order_ops as higher_order_ops
 from torch._higher_order_ops import map as map_rows
 from torch._higher_order_ops import scan, while_loop
 
+from opweave import export
+
 
 def check_rows(function, **options):
     others = [(torch.rand(5, 4),), (-torch.rand(2, 4),), (torch.randn(7, 4),)]
@@ -94,5 +96,7 @@ def test_switch_takes_the_arm_of_its_index():
     def choose(index, x):
         return higher_order_ops.switch(index, [torch.sin, torch.cos, torch.neg], (x,))
 
-    others = [(torch.tensor(index), torch.randn(3)) for index in (-1, 0, 2, 7)]
-    check(choose, torch.tensor(1), torch.randn(3), others=others)
+    # From Python, as torch cannot save a program with a switch.
+    export(Fn(choose), (torch.tensor(1), torch.randn(3)), "m.onnx")
+    for index in (-1, 0, 1, 2, 7):
+        assert_matches(choose, torch.tensor(index), torch.randn(3))

@@ -30,8 +30,9 @@ NOT_RESIZABLE = (
     # With a larger kernel, eager's own rounding error takes up nine tenths of the tolerance.
     "nn.functional.conv_transpose3d",
 )
-# In float16 eager rounds after each window, and so is further from the truth than the tolerance.
-ROUNDED_TOO_OFTEN = "nn.functional.conv_transpose"
+# Eager's own rounding takes these further from the truth than the tolerance: after each window, and
+# after each squaring. They are held against its result in float64.
+ROUNDED_TOO_OFTEN = {"float16": ("nn.functional.conv_transpose",), "float32": ("matrix_exp",)}
 
 
 def op_infos():
@@ -156,9 +157,9 @@ def capture_sample(info, sample, entry, suite):
     program = torch.export.export(call, copy.deepcopy(args), dynamic_shapes=shapes)
     replay = program.module()
     runs = [checked_run(call, replay, args, suite)]
-    if suite == "float16" and info.name.startswith(ROUNDED_TOO_OFTEN):
+    if info.name.startswith(ROUNDED_TOO_OFTEN.get(suite, ())):
         exact = call(*(arg.double() for arg in args))
-        runs = [(to_arrays(args), to_arrays([result.half() for result in exact]))]
+        runs = [(to_arrays(args), to_arrays([result.to(args[0].dtype) for result in exact]))]
     if dynamic and info.name not in NOT_RESIZABLE:
         runs += runs_at_other_sizes(call, program, replay, args, suite)
     sizes = [result.size for result in runs[0][1] if hasattr(result, "size")]

@@ -22,9 +22,9 @@ is one function at one dtype, and is ok if all of its samples are. Left out are 
 itself cannot run or export, complex and sparse inputs, and random or uninitialised results. In the
 dynamic suite every input axis is `Dim.AUTO`, and the model also runs at a smaller and a larger size
 where PyTorch accepts those, but for the four entries in `NOT_RESIZABLE` of
-`tests/opinfo/capture.py`. A transposed convolution in float16 is held against eager's float64
-result, because eager's own kernel rounds after each window. [Runtimes](runtimes.md) has the results
-in other runtimes.
+`tests/opinfo/capture.py`. A transposed convolution in float16 and `matrix_exp` in float32 are held
+against eager's float64 result, because eager's own rounding is past the tolerance there.
+[Runtimes](runtimes.md) has the results in other runtimes.
 
 | Outcome | Meaning |
 | --- | --- |

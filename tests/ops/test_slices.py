@@ -98,13 +98,16 @@ def test_a_write_through_a_slice_is_compact(place, most):
     assert len(op_types(check(write, x, torch.randn_like(x[place])))) <= most
 
 
-def test_a_write_through_a_view_that_fails_is_refused():
+def test_a_write_through_a_view_that_was_misrecorded_is_refused():
     def write(x):
         y = x + 0
-        # Eager changes the shape of y as well, which torch.export does not record.
+        # Eager changes the shape of y as well, which torch.export records only from 2.16.
         same = torch.nn.functional.dropout(y, training=False).unsqueeze_(0)
         y[-1] = 2
         return same
 
-    save(write, torch.ones(4, 3))
-    assert "cannot translate this write" in refusal()
+    if torch.__version__ >= "2.16":
+        check(write, torch.ones(4, 3))
+    else:
+        save(write, torch.ones(4, 3))
+        assert "cannot translate this write" in refusal()

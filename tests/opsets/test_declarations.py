@@ -10,6 +10,7 @@ import pytest
 import yaml
 
 ROOT = Path(__file__).parents[2]
+DECLARED = range(8, min(27, onnx.defs.onnx_opset_version()) + 1)
 # These steps changed a meaning, or what a value may be, but not the signature.
 SILENT_CHANGES = {
     8: "Max Min Sum Mean",
@@ -41,7 +42,7 @@ def steps_to(opset):
     return {new.name: (old, new) for old, new in pairs if new.since_version == opset}
 
 
-@pytest.mark.parametrize("opset", range(8, 27))
+@pytest.mark.parametrize("opset", DECLARED)
 def test_a_compatible_version_only_adds(opset):
     steps = steps_to(opset)
     for op, row in rows_of(opset):
@@ -59,7 +60,7 @@ def test_a_compatible_version_only_adds(opset):
             assert (before.type, before.default_value) == (after.type, after.default_value), op
 
 
-@pytest.mark.parametrize("opset", range(8, 27))
+@pytest.mark.parametrize("opset", DECLARED)
 def test_every_changed_op_is_accounted_for(opset):
     text = (ROOT / f"opsets/onnx/opset_{opset:02}.yaml").read_text()
     words = set("".join(c if c.isalnum() else " " for c in text).split())

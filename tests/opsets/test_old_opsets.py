@@ -1,9 +1,12 @@
-"""Programs whose nodes are spelled otherwise, or do not exist, at older opsets."""
+"""Programs whose nodes are spelled otherwise, or do not exist, at other opsets."""
 
+import onnx
+import onnxruntime
 import pytest
 import torch
-from kit import check, op_types, refusal, save
+from kit import assert_matches, check, op_types, opweave, refusal, save
 from torch.nn import functional as F
+from torch.torch_version import TorchVersion
 
 EVERY = range(7, 27)
 # Each opset at which a spelling or a rewrite begins or ends.
@@ -30,6 +33,21 @@ def test_a_small_network_at_every_opset():
 
     others = [(torch.randn(3, 3, 6, 6),)]
     check(Net(), torch.randn(2, 3, 6, 6), dynamic=[[0]], others=others, opsets=EVERY)
+
+
+@pytest.mark.parametrize("opset", [27, 28])
+def test_opsets_past_the_one_that_nodes_are_spelled_in(opset):
+    def model(x):
+        steps = torch.arange(x.shape[0]).unsqueeze(1)
+        return F.celu(x).logsumexp(1), steps % 2, F.pixel_unshuffle(x[None, None, :2], 2)
+
+    save(model, torch.randn(3, 4), dynamic=[[0]])
+    opweave("convert", "m.pt2", "-o", "m.onnx", "--opset", opset)
+    assert [entry.version for entry in onnx.load("m.onnx").opset_import] == [opset]
+    if opset <= onnx.defs.onnx_opset_version():
+        onnx.checker.check_model("m.onnx", full_check=True)
+    if TorchVersion(onnxruntime.__version__) >= "1.32":
+        assert_matches(model, torch.randn(5, 4))
 
 
 def test_pointwise_ops_keep_their_edges():
