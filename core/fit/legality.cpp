@@ -149,7 +149,7 @@ Obstacle Legality::respell(Node& node, const Types& outputs) {
       opset < draft_opset ? std::pair(schema, draft) : std::pair(draft, schema);
   for (const OnnxSchema* step = later; step != earlier && !compatible_.contains(schema);
        step = find_onnx_schema(node.op, step->since - 1)) {
-    if (!registry_.rows("onnx::" + node.op).compatible.contains(step->since))
+    if (!registry_.is_compatible("onnx::" + node.op, step->since))
       return fmt::format("{} means something else before opset {}", node.op, step->since);
   }
   compatible_.insert(schema);

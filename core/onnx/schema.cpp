@@ -2,9 +2,11 @@
 
 #include <onnx/defs/attr_proto_util.h>
 #include <onnx/defs/operator_sets.h>
+#include <onnx/defs/parser.h>
 
 #include <algorithm>
 #include <mutex>
+#include <unordered_map>
 
 #include "core/diagnostics/error.hpp"
 
@@ -28,19 +30,21 @@ onnx::OpSchema make() {
   return onnx::GetOpSchema<Name>();
 }
 
-/// Every version of every op of the default domain, by op and then by version.
-std::span<const OnnxDefinition> onnx_definitions() {
-  static const std::vector<OnnxDefinition> sorted = [] {
+/// Every version of every op of the default domain, the oldest first.
+const auto& onnx_definitions() {
+  static const auto by_op = [] {
     std::vector<OnnxDefinition> all = {
 #define OPWEAVE_DEFINITION(domain, since, op) \
   {#op, since, make<onnx::ONNX_OPERATOR_SET_SCHEMA_CLASS_NAME(domain, since, op)>},
 #include "onnx_definitions.inc"
 #undef OPWEAVE_DEFINITION
     };
-    std::ranges::sort(all, {}, [](const auto& each) { return std::tie(each.op, each.since); });
-    return all;
+    std::ranges::sort(all, {}, &OnnxDefinition::since);
+    std::unordered_map<std::string_view, std::vector<OnnxDefinition>> versions;
+    for (const OnnxDefinition& each : all) versions[each.op].push_back(each);
+    return versions;
   }();
-  return sorted;
+  return by_op;
 }
 
 OnnxSchema::Formal convert(const onnx::OpSchema::FormalParameter& parameter) {
@@ -52,10 +56,9 @@ OnnxSchema::Formal convert(const onnx::OpSchema::FormalParameter& parameter) {
   for (const onnx::DataType type : parameter.GetTypes()) {
     const auto bit_if_in = [&](std::string_view opening) -> uint64_t {
       if (!type->starts_with(opening)) return 0;
-      std::string name = type->substr(opening.size(), type->find(')') - opening.size());
-      for (char& c : name) c = static_cast<char>(std::toupper(c));
-      onnx::TensorProto::DataType code{};
-      return onnx::TensorProto::DataType_Parse(name, &code) ? uint64_t{1} << code : 0;
+      const std::string name = type->substr(opening.size(), type->find(')') - opening.size());
+      const int code = onnx::PrimitiveTypeNameMap::Lookup(name);
+      return code == 0 ? 0 : uint64_t{1} << code;
     };
     formal.tensor_dtypes |= bit_if_in("tensor(");
     formal.sequence_dtypes |= bit_if_in("seq(tensor(");
@@ -230,7 +233,9 @@ const OnnxSchema::AttributeSpec* OnnxSchema::attribute(std::string_view name) co
 }
 
 const OnnxSchema* find_onnx_schema(std::string_view op, int opset) {
-  const auto versions = std::ranges::equal_range(onnx_definitions(), op, {}, &OnnxDefinition::op);
+  const auto known = onnx_definitions().find(op);
+  if (known == onnx_definitions().end()) return nullptr;
+  const std::vector<OnnxDefinition>& versions = known->second;
   const auto later = std::ranges::upper_bound(versions, opset, {}, &OnnxDefinition::since);
   if (later == versions.begin()) return nullptr;
   const OnnxDefinition* definition = &*std::prev(later);
@@ -245,9 +250,8 @@ const OnnxSchema* find_onnx_schema(std::string_view op, int opset) {
 
 std::vector<std::string> onnx_op_names() {
   std::vector<std::string> names;
-  for (const OnnxDefinition& definition : onnx_definitions()) {
-    if (names.empty() || names.back() != definition.op) names.emplace_back(definition.op);
-  }
+  for (const auto& [op, versions] : onnx_definitions()) names.emplace_back(op);
+  std::ranges::sort(names);
   return names;
 }
 

@@ -40,20 +40,23 @@ std::vector<std::string> cut_into_rows(const std::string& text) {
   }
   std::vector<std::string> parts;
   size_t start = 0;
+  size_t lines = 0;
   size_t joined_until = 0;
-  for (size_t at = 0; at < text.size(); ++at) {
-    if (text[at] == '&') {
-      const auto end = std::find_if_not(text.begin() + at + 1, text.end(), is_name_character);
-      const size_t alias = text.rfind("*" + std::string(text.begin() + at + 1, end));
-      if (alias != std::string::npos && end != text.begin() + at + 1)
-        joined_until = std::max(joined_until, alias);
+  size_t anchor = text.find('&');
+  for (size_t from = first; start < text.size();) {
+    const size_t end = std::min(text.find("\n  - ", from), text.size());
+    from = end + 1;
+    for (; anchor < end; anchor = text.find('&', anchor + 1)) {
+      const auto name = text.begin() + anchor + 1;
+      const std::string alias =
+          "*" + std::string(name, std::find_if_not(name, text.end(), is_name_character));
+      const size_t last = alias.size() > 1 ? text.rfind(alias) : std::string::npos;
+      if (last != std::string::npos) joined_until = std::max(joined_until, last);
     }
-    const bool starts_row = at >= first && at > joined_until && text.compare(at, 5, "\n  - ") == 0;
-    if (!starts_row && at + 1 < text.size()) continue;
-    const size_t end = starts_row ? at : text.size();
-    const auto lines = static_cast<size_t>(std::count(text.begin(), text.begin() + start, '\n'));
-    parts.push_back((start == 0 ? "" : "ops:" + std::string(lines, '\n')) +
-                    text.substr(start, end - start));
+    if (end <= joined_until) continue;
+    const std::string_view part = std::string_view(text).substr(start, end - start);
+    parts.push_back((start == 0 ? "" : "ops:" + std::string(lines, '\n')).append(part));
+    lines += static_cast<size_t>(std::ranges::count(part, '\n'));
     start = end;
   }
   return parts;
@@ -152,10 +155,12 @@ void Plugin::index_mentions() {
   }
 }
 
-void Plugin::read_about(std::string_view op) {
+void Plugin::read_about(std::string_view op, std::string_view word) {
   if (!mentions_) index_mentions();
   const auto [first, last] = mentions_->equal_range(op);
-  for (auto entry = first; entry != last; ++entry) parse(*entry->second);
+  for (auto entry = first; entry != last; ++entry) {
+    if (entry->second->text.find(word) != std::string::npos) parse(*entry->second);
+  }
 }
 
 const Declaration* Plugin::declaration(std::string_view op) const {

@@ -36,8 +36,9 @@ class Plugin {
 
   /// Parses every included file.
   void read_all();
-  /// Parses the included files that may say something of this op, given without its overload.
-  void read_about(std::string_view op);
+  /// Parses the included files that may say something of this op, given without its overload,
+  /// and that hold `word`.
+  void read_about(std::string_view op, std::string_view word);
 
   /// Unless it is open, or there is none. It stays open until the process ends. Throws Error.
   void open_library(const opweave_host& host);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <future>
 #include <utility>
 
 #include "core/system/process.hpp"
@@ -49,6 +50,17 @@ Registry::Registry(const PluginOptions& options, const std::vector<std::string>&
        {environment_variable("VIRTUAL_ENV"), environment_variable("CONDA_PREFIX")}) {
     if (!prefix.empty()) discover(fs::path(prefix) / "share/opweave/plugins");
   }
+
+  // Parsing is most of what starting costs, so the default target is read beside the plugins.
+  const auto read_named = [&](const std::vector<std::string>& names) {
+    for (Entry& entry : entries_) {
+      if (std::ranges::count(names, entry.folder.filename().string()) > 0)
+        entry.plugin = std::make_unique<Plugin>(entry.folder);
+    }
+  };
+  auto target = std::async(std::launch::async, read_named, std::vector{defaults_.target});
+  read_named(defaults_.plugins);
+  target.get();
 
   for (const MemoryPlugin& plugin : options.memory_plugins) {
     entries_.push_back({{}, std::make_unique<Plugin>(plugin), Standing::asked});
@@ -195,12 +207,12 @@ void Registry::read_found(Entry& entry) {
                                   entry.plugin->name(), entry.plugin->format_problems()));
 }
 
-void Registry::read_about(std::string_view op) {
+void Registry::read_about(std::string_view op, std::string_view word) {
   const bool is_foreign = !is_built_in(op);
   for (Entry& entry : entries_) {
     if (entry.is_on()) {
       const size_t known = entry.plugin->problems().size();
-      entry.plugin->read_about(op);
+      entry.plugin->read_about(op, word);
       if (entry.plugin->problems().size() > known) throw_problems(*entry.plugin);
     } else if (is_foreign) {
       read_found(entry);
@@ -217,7 +229,8 @@ const std::deque<Registry::Entry>& Registry::read_all() {
 }
 
 bool Registry::is_built_in(std::string_view op) {
-  return op.starts_with("onnx::") || schemas_.has_namespace(namespace_of(op));
+  const std::string_view space = namespace_of(op);
+  return space == "onnx" || space == "opweave" || schemas_.has_namespace(space);
 }
 
 // Those that are on come first.
@@ -297,6 +310,16 @@ void Registry::reject_stale(std::string_view op, Rows& rows) {
   std::erase_if(rows.candidates, stale_one);
 }
 
+bool Registry::is_compatible(std::string_view op, int version) {
+  read_about(op, std::to_string(version));
+  const auto says_so = [&](const Row& row) {
+    return row.compatible == version && std::ranges::count(row.ops, op) > 0;
+  };
+  return std::ranges::any_of(entries_, [&](const Entry& entry) {
+    return entry.is_on() && std::ranges::any_of(entry.plugin->manifest().ops, says_so);
+  });
+}
+
 const Registry::Rows& Registry::rows(std::string_view op) {
   if (const auto known = rows_.find(op); known != rows_.end()) return known->second;
   read_about(without_overload(op));
@@ -310,7 +333,6 @@ const Registry::Rows& Registry::rows(std::string_view op) {
       if (row.emits()) found.candidates.push_back(&row);
       found.facts |= row.facts;
       if (row.states_effects()) found.effects.push_back(&row);
-      if (row.compatible != 0) found.compatible.insert(row.compatible);
     }
   }
   sort_best_first(found.candidates);

@@ -28,8 +28,6 @@ class Registry {
     /// Those that emit, best first; for any opset.
     std::vector<const Row*> candidates;
     std::vector<const Row*> effects;
-    /// The versions of an ONNX op that are declared compatible.
-    std::set<int> compatible;
     Facts facts;
 
     bool say(Fact fact) const { return facts[static_cast<size_t>(fact)]; }
@@ -53,6 +51,8 @@ class Registry {
   const Declaration* declaration(std::string_view op);
   /// Throws Error if the best were written for another signature than the op has.
   const Rows& rows(std::string_view op);
+  /// Whether this version of an `onnx::` op is declared compatible with the one before it.
+  bool is_compatible(std::string_view op, int version);
   /// Whether a plugin of a priority above 0 has a row for the op. This reads no further file.
   bool has_overrides(std::string_view op) const { return overridden_.contains(op); }
 
@@ -74,7 +74,7 @@ class Registry {
   void choose_target(const std::string& name);
   void collect_general_rows();
   void read_found(Entry& entry);
-  void read_about(std::string_view op);
+  void read_about(std::string_view op, std::string_view word = "");
   bool is_built_in(std::string_view op);
   std::vector<const Plugin*> usable_plugins() const;
   void reject_stale(std::string_view op, Rows& rows);
