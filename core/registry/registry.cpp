@@ -162,7 +162,7 @@ void Registry::choose_target(const std::string& name) {
     const std::optional<Target>& target = entry->plugin->manifest().target;
     if (!target) {
       throw Error("plugin '" + entry->plugin->name() + "' has no 'target' key",
-                  "load it with --plugin");
+                  "load it as a plugin, not as the target");
     }
     if (!seen.insert(entry).second) throw Error("target '" + target_.name + "' extends itself");
     if (seen.size() == 1) {

@@ -245,7 +245,7 @@ void check_fits(uint64_t bytes) {
   if (bytes <= protobuf_limit) return;
   throw Error(fmt::format("the model takes {:.2f} GiB, but one ONNX file holds under 2 GiB",
                           static_cast<double>(bytes) / 0x1p30),
-              "write it to a path with external data (--external-data auto)");
+              "write it to a path, and leave external data on");
 }
 
 }  // namespace

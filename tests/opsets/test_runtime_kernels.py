@@ -54,3 +54,14 @@ def test_empty_axes_are_right_elsewhere():
 
     check(model, randn(3, 7, 4), dynamic=[[0, 1]], others=[(randn(0, 7, 4),), (randn(3, 0, 4),)])
     assert op_types(check(lambda x: torch.einsum("ab,cb->ac", x, x), randn(3, 4))) == ["Einsum"]
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_logsumexp_keeps_small_terms_beside_an_infinity(dtype):
+    def model(x):
+        return x.logsumexp(1), x.mT.contiguous().logsumexp(0), x[0].logsumexp(0)
+
+    inf, nan = torch.inf, torch.nan
+    rows = [[-inf, -900, -901], [-inf, 900, 901], [-inf] * 3, [inf, 1, -inf], [nan, 1, inf]]
+    x = torch.tensor(rows, dtype=dtype)
+    check(model, x, dynamic=[[0, 1]], others=[(x.flip(1),), (x[:, :0],)], opsets=(13, None))

@@ -22,6 +22,8 @@ target:
     - {op: STFT, when: {input0: {dtype: float32}, input3: *odd_length}}
     # It rounds what is below 1e-16 to zero.
     - {op: Sigmoid, when: {X: {dtype: float64}}}
+    # After a leading -inf it subtracts no maximum, so the other terms underflow.
+    - {op: ReduceLogSumExp, when: {input0: {dtype: floating}}}
     # On an empty batch these kill the process.
     - {op: [GRU, LSTM], when: {X: {may_be_empty: true}}}
     - {op: Einsum, when: {input0: {may_be_empty: true}}}
