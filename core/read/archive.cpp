@@ -90,7 +90,7 @@ class ArchiveReader {
   /// The layout of torch 2.6 and 2.7.
   torch::Program read_flat(const std::string& root, const std::string& model) {
     choose({"model"}, model);
-    const std::string text = quote_non_finite(read_json(root + flat_program));
+    const std::string text = respell_python_numbers(read_json(root + flat_program));
     torch::Program program = read_program(JsonDocument(text).root());
     add_pickled(root + "serialized_state_dict.pt");
     add_pickled(root + "serialized_constants.pt");

@@ -42,6 +42,7 @@ double read_float(Json value) {
 
 std::optional<Argument> read_literal(std::string_view kind, Json value) {
   if (kind == "as_int") {
+    if (value.is_float()) return Argument{value.number()};
     return value.is_int() ? Argument{value.integer()} : Argument{value.unsigned_integer()};
   }
   if (kind == "as_float") return Argument{read_float(value)};

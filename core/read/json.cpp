@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <charconv>
+
 #include "core/diagnostics/error.hpp"
 #include "core/graph/mapped.hpp"
 #include "core/read/limits.hpp"
@@ -57,9 +59,10 @@ std::vector<Json::Member> Json::members_or_empty(std::string_view key) const {
 
 JsonDocument::JsonDocument(const std::string& text) {
   simdjson::dom::parser parser;
-  parser.number_as_string(true);  // A range's bound may be past uint64.
   simdjson::error_code code = parser.allocate(text.size(), limits::json_depth);
   if (code == simdjson::SUCCESS) code = parser.parse_into_document(document_, text).error();
+  if (code == simdjson::NUMBER_ERROR || code == simdjson::BIGINT_ERROR)
+    code = parser.parse_into_document(document_, respell_python_numbers(text)).error();
   if (code == simdjson::MEMALLOC) throw std::bad_alloc();
   if (code == simdjson::DEPTH_ERROR) {
     throw Error(fmt::format("its JSON is nested past the limit of {} levels", limits::json_depth));
@@ -69,7 +72,7 @@ JsonDocument::JsonDocument(const std::string& text) {
   }
 }
 
-std::string quote_non_finite(std::string_view text) {
+std::string respell_python_numbers(std::string_view text) {
   std::string result;
   size_t copied = 0;
   bool in_string = false;
@@ -77,6 +80,15 @@ std::string quote_non_finite(std::string_view text) {
     const char letter = text[at];
     if (letter == '"') in_string = !in_string;
     if (letter == '\\') ++at;
+    if (!in_string && letter >= '0' && letter <= '9') {
+      const std::string_view number = text.substr(at, text.find_first_of(",]} \r\n", at) - at);
+      uint64_t value = 0;
+      const auto [end, error] = std::from_chars(number.begin(), number.end(), value);
+      at += number.size() - 1;
+      if (error == std::errc() || end != number.end()) continue;
+      result.append(text, copied, at + 1 - copied).append(".0");
+      copied = at + 1;
+    }
     if (in_string || (letter != 'N' && letter != 'I' && letter != '-')) continue;
     for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
       if (!text.substr(at).starts_with(word)) continue;

@@ -17,6 +17,7 @@ class Json {
 
   bool is_string() const { return element_.is_string(); }
   bool is_array() const { return element_.is_array(); }
+  bool is_float() const { return element_.type() == simdjson::dom::element_type::DOUBLE; }
   bool is_object() const { return element_.is_object(); }
   /// Whether it is a whole number within int64.
   bool is_int() const { return element_.is_int64(); }
@@ -61,7 +62,7 @@ class JsonDocument {
   simdjson::dom::document document_;
 };
 
-/// Puts quotes around the bare `NaN`, `Infinity` and `-Infinity` that Python writes.
-std::string quote_non_finite(std::string_view text);
+/// Quotes the bare `NaN` and `Infinity` that Python writes, and makes floats of ints past uint64.
+std::string respell_python_numbers(std::string_view text);
 
 }  // namespace opweave::core

@@ -75,7 +75,7 @@ TEST_CASE("damaged pickles are refused") {
 }
 
 TEST_CASE("Python's bare infinities are quoted, except within strings") {
-  CHECK(quote_non_finite(R"([-Infinity, NaN, -1, "\" NaN"])") ==
+  CHECK(respell_python_numbers(R"([-Infinity, NaN, -1, "\" NaN"])") ==
         R"(["-Infinity", "NaN", -1, "\" NaN"])");
 }
 

@@ -2,5 +2,5 @@
 #include "tests/fuzz/fuzzer.hpp"
 
 void opweave::core::parse(const std::string& input) {
-  read_program(JsonDocument(quote_non_finite(input)).root());
+  read_program(JsonDocument(respell_python_numbers(input)).root());
 }
