@@ -1,11 +1,10 @@
 import pytest
 import torch
 from kit import DYNAMIC, Fn, assert_matches, check, convert, op_types, run
+from opweave import export
 from torch import _higher_order_ops as higher_order_ops
 from torch._higher_order_ops import map as map_rows
 from torch._higher_order_ops import scan, while_loop
-
-from opweave import export
 
 
 def check_rows(function, **options):
