@@ -32,6 +32,7 @@ class Settings:
 
     plugins: Sequence[str] = ()
     target: str = ""
+    passes: Sequence[str] = ()
     fallback: str = ""
     opset: int | None = None
     domain_versions: Mapping[str, int] = dataclasses.field(default_factory=dict)
@@ -52,6 +53,8 @@ class Settings:
     table_signatures: Sequence[str] = ()
 
     def options(self) -> _core.Options:
+        if self.passes:
+            raise UsageError(f"there is no pass '{self.passes[0]}'")
         options = _core.Options()
         options.prefix = installation()
         options.plugin_folders = [Path(sys.prefix, _PLUGINS)]

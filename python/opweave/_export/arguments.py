@@ -104,6 +104,7 @@ _EXPECTED: dict[str, tuple[str, Check]] = {
     "autograd_inlining": _FLAG,
     "plugins": ("a list of names or folders", _either(_NONE, _many(_PATH))),
     "target": ("a name or a folder", _either(_NONE, _PATH)),
+    "passes": ('a list such as ["int4:block=64"]', _either(_NONE, _many(_TEXT))),
     "fallback": ('"aten" or None', _either(_NONE, _TEXT)),
     "expose_state": _OPTIONAL_FLAG,
     "assume_finite": _FLAG,

@@ -86,6 +86,7 @@ def export(
     autograd_inlining: bool = True,
     plugins: Sequence[str | os.PathLike[str]] | None = (),
     target: str | os.PathLike[str] | None = None,
+    passes: Sequence[str] | None = (),
     fallback: str | None = None,
     expose_state: bool | None = None,
     assume_finite: bool = False,
@@ -99,6 +100,8 @@ def export(
     Args:
         plugins: Names or folders of plugins whose overrides, patterns and modules apply.
         target: The name or folder of a plugin that describes the runtime or the hardware.
+        passes: Passes to run after the target's own, each as "NAME" or "NAME:KEY=VALUE,...";
+            see docs/passes.md.
         fallback: "aten" keeps each op that has no translation as an ATen node.
         expose_state: By default, state becomes inputs with its present values as their defaults,
             and outputs. True makes all that the model writes inputs without defaults, and outputs.
@@ -135,6 +138,7 @@ def export(
     settings = Settings(
         plugins=[os.fspath(plugin) for plugin in plugins or ()],
         target=os.fspath(target or ""),
+        passes=list(passes or ()),
         fallback=_fallback(fallback, operator_export_type),
         opset=None if opset_version is None else int(opset_version),
         domain_versions=dict(custom_opsets or {}),
