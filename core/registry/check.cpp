@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/registry/registry.hpp"
+#include "core/registry/slips.hpp"
 #include "core/text/strings.hpp"
 
 namespace opweave::core {
@@ -31,6 +32,7 @@ class Checker {
       place_ = row.place;
       check_formula(*row.match, row.variables.parameter_names());
       check_body(row, row.variables);
+      if (host_ != nullptr) check_match(*row.match);
     }
     for (const Row& row : manifest_.modules) check_module_row(row);
     if (manifest_.target) check_target(*manifest_.target);
@@ -41,6 +43,17 @@ class Checker {
  private:
   void report(const std::string& message) {
     if (reported_.insert(place_.format() + message).second) plugin_.add_problem({place_, message});
+  }
+
+  // A manifest with a slip still loads: only `plugin check`, which gives a host, minds it.
+  void report_slip(const Slip& slip) {
+    if (slip && host_ != nullptr) report(*slip);
+  }
+
+  void check_conditions(const Selector& selector, const std::vector<const Signature*>& ops) {
+    for (const auto& [name, condition] : selector.when)
+      report_slip(find_slip(ops, name, condition));
+    report_slip(find_empty_range(selector));
   }
 
   void attempt(const std::function<void()>& work) {
@@ -116,6 +129,13 @@ class Checker {
     for (const std::string& keyword : call.keywords) {
       if (!keyword.empty()) check_name(keyword, known, "keyword");
     }
+    for (size_t i = 0; i < call.keywords.size(); ++i) {
+      if (call.keywords[i].empty() || call.operands[i].kind != Formula::Kind::literal) continue;
+      const auto slips = mapped(candidates, [&](const Signature* signature) {
+        return find_slip(*signature, call.keywords[i], call.operands[i].literal);
+      });
+      if (std::ranges::all_of(slips, &Slip::has_value)) report_slip(slips[0]);
+    }
     const auto takes_them = [&](const Signature* signature) {
       const auto required = std::ranges::count(
           signature->parameters, false,
@@ -142,14 +162,20 @@ class Checker {
     if (space.empty() || space == "onnx") {
       const std::string op = row.node.substr(space.empty() ? 0 : space.size() + 2);
       if (const OnnxSchema* schema = find_onnx_schema(op, draft_opset)) {
-        const Names known = signature_of(*schema).parameter_names();
-        for (const auto& attribute : row.attributes)
-          check_name(attribute.first, known, "attribute");
+        const Signature node = signature_of(*schema);
+        for (const auto& [name, given] : row.attributes) {
+          check_name(name, node.parameter_names(), "attribute");
+          if (given.kind == Formula::Kind::literal)
+            report_slip(find_slip(node, name, given.literal));
+        }
       } else {
         check_name(op, onnx_op_names(), "ONNX op");
       }
     } else if (!manifest_.domains.contains(space)) {
       report(fmt::format("the domain '{0}' needs a version: add 'domains: {{{0}: 1}}'", space));
+    } else {
+      for (const auto& [name, given] : row.attributes)
+        report_slip(find_decimal_comma(name, given.literal));
     }
 
     Names used = row.node_inputs(signature);
@@ -180,13 +206,61 @@ class Checker {
       const bool is_positional = name.starts_with("input") && position_in_name(name);
       if (!is_positional) check_name(name, names, "argument");
     }
+    if (row.ops.empty()) check_conditions(row, {&signature});
     if (row.formula) check_formula(*row.formula, names);
     if (!row.node.empty()) check_node(row, signature);
     if (!row.function.empty()) check_function(row.function);
   }
 
+  bool has_row_for(const std::string& op) const {
+    return std::ranges::any_of(
+        manifest_.ops, [&](const Row& row) { return row.emits() && contains(row.ops, op); });
+  }
+
+  // The pure op that takes the same arguments as an in-place one. Null if there is none.
+  const Signature* pure_twin(const Signature& signature) {
+    const std::string_view name = without_overload(signature.name);
+    if (!signature.writes() || !name.ends_with('_')) return nullptr;
+    for (const Signature* pure : overloads(name.substr(0, name.size() - 1))) {
+      const auto types = [](const Signature& of) {
+        return mapped(of.parameters, &Parameter::type);
+      };
+      if (!pure->writes() && pure->parameter_names() == signature.parameter_names() &&
+          types(*pure) == types(signature))
+        return pure;
+    }
+    return nullptr;
+  }
+
+  void check_is_reached(const Row& row, const Signature& signature) {
+    if (signature.returns.empty() && !signature.writes() && !signature.name.starts_with("onnx::") &&
+        !row.states_effects() && registry_.rows(signature.name).effects.empty()) {
+      report("this row never applies: " + signature.name +
+             " gives nothing and writes nothing, so it is dropped");
+    }
+    const Signature* pure = pure_twin(signature);
+    if (pure == nullptr || has_row_for(pure->name)) return;
+    report(
+        fmt::format("a row for {0} never applies to {1}, nor to a program whose writes were "
+                    "removed; write it for {1}, from which {0} is derived",
+                    signature.name, pure->name));
+  }
+
+  void check_match(const Formula& match) {
+    match.walk([&](const Formula& part) {
+      if (part.kind != Formula::Kind::call || namespace_of(part.text).empty()) return;
+      for (const Signature* signature : overloads(without_overload(part.text))) {
+        if (const Signature* pure = pure_twin(*signature)) {
+          report(fmt::format("this pattern never applies: it sees {} in place of {}",
+                             without_overload(pure->name), without_overload(part.text)));
+        }
+      }
+    });
+  }
+
   void check_op_row(const Row& row) {
     place_ = row.place;
+    std::vector<const Signature*> signatures;
     for (const std::string& op : row.ops) {
       if (op == "*") {
         if (row.function.empty() || row.ops.size() > 1)
@@ -196,9 +270,11 @@ class Checker {
       }
       const Signature* signature = find_signature(op);
       if (signature == nullptr) continue;
+      signatures.push_back(signature);
       if (row.compatible != 0 && !op.starts_with("onnx::"))
         report("'compatible' is only for onnx:: ops");
       check_body(row, *signature);
+      if (row.emits() && host_ != nullptr) check_is_reached(row, *signature);
       Names names = signature->parameter_names();
       for (const std::string& name : row.writes) check_name(name, names, "argument");
       if (!row.aliases.empty() && row.aliases != "none") check_name(row.aliases, names, "argument");
@@ -206,6 +282,7 @@ class Checker {
       names.insert(names.end(), {"result", "position"});
       if (row.inverse) check_formula(*row.inverse, names);
     }
+    check_conditions(row, signatures);
   }
 
   void check_module_row(const Row& row) {
@@ -231,15 +308,18 @@ class Checker {
 
   void check_selector(const Selector& selector) {
     place_ = selector.place;
+    std::vector<const Signature*> signatures;
     for (const std::string& op : selector.ops) {
       check_onnx_op(op);
       const Signature* signature = registry_.signature("onnx::" + op);
       if (signature == nullptr) continue;
+      signatures.push_back(signature);
       for (const auto& [name, condition] : selector.when) {
         if (!position_in_name(name))
           check_name(name, signature->parameter_names(), "input or attribute");
       }
     }
+    check_conditions(selector, signatures);
   }
 
   void check_target(const Target& target) {

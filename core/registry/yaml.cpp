@@ -57,6 +57,7 @@ class TreeBuilder final : public YAML::EventHandler {
     open(mark, anchor, Yaml::Kind::map);
   }
   void OnMapEnd() override {
+    reject_decimal_commas(open_.back().node);
     merge(open_.back().node);
     close();
   }
@@ -110,6 +111,19 @@ class TreeBuilder final : public YAML::EventHandler {
     if (!is_key && !parent.keys.empty() && done.node.kind == Yaml::Kind::null)
       done.node.line = parent.keys.back().line;
     (is_key ? parent.keys : parent.children).push_back(std::move(done.node));
+  }
+
+  // In braces, `{alpha: 0,5}` would be an alpha of 0 and a key 5.
+  static void reject_decimal_commas(const Yaml& map) {
+    for (size_t i = 1; i < map.keys.size(); ++i) {
+      const Yaml& whole = map.children[i - 1];
+      const Yaml& fraction = map.keys[i];
+      if (map.children[i].kind != Yaml::Kind::null || !parse_integer(whole.scalar) ||
+          !parse_number(fraction.scalar))
+        continue;
+      fraction.fail("'" + whole.scalar + "," + fraction.scalar + "' is no number; write " +
+                    whole.scalar + "." + fraction.scalar + ", or put a list in brackets");
+    }
   }
 
   static void merge(Yaml& map) {
