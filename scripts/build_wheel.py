@@ -24,6 +24,11 @@ SYSTEM_LIBRARIES = {"libgcc_s.so.1"}
 MARKERS = {"_init", "_fini", "_end", "_edata", "__bss_start"}
 # From the package to <prefix>/lib/opweave: in lib/pythonX.Y/site-packages, and with --target.
 FROM_PACKAGE = "$ORIGIN/../../../../lib/opweave:$ORIGIN/../lib/opweave"
+# It uses the libtorch that is installed, so neither that nor what that needs is bundled.
+RUNTIME = "libopweave_runtime.so"
+FROM_RUNTIME = (
+    f"$ORIGIN/python{sys.version_info.major}.{sys.version_info.minor}/site-packages/torch/lib"
+)
 
 
 def run(*words: str | Path, env: dict[str, str] | None = None, cwd: Path = ROOT) -> str:
@@ -85,7 +90,7 @@ def defined_symbols(library: Path) -> set[str]:
 def bundle(tree: Path, patchelf: Path) -> None:
     data = next(tree.glob("*.data")) / "data"
     binaries = [path for path in tree.rglob("*") if path.is_file() and is_elf(path)]
-    libraries = libraries_to_bundle(binaries)
+    libraries = libraries_to_bundle([path for path in binaries if path.name != RUNTIME])
     home = data / "lib" / "opweave"
     home.mkdir(parents=True)
     renamed = {name: "lib" + PREFIX + name.removeprefix("lib") for name in libraries}
@@ -106,6 +111,7 @@ def bundle(tree: Path, patchelf: Path) -> None:
         run(patchelf, "--rename-dynamic-symbols", renames, binary)
         inside = binary.is_relative_to(data)
         search = f"$ORIGIN/{os.path.relpath(home, binary.parent)}" if inside else FROM_PACKAGE
+        search += f":{FROM_RUNTIME}" if binary.name == RUNTIME else ""
         run(patchelf, "--remove-rpath", binary)
         run(patchelf, "--force-rpath", "--set-rpath", search, binary)
 

@@ -14,7 +14,7 @@ PACKAGE = ROOT / "python" / "opweave"
 PYTHON_LAYERS = """
     _core
     errors
-    _torch
+    _installation _torch
     _runtime _translations
     _frontend builder
     _exported _script

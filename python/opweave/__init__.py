@@ -4,6 +4,7 @@ from opweave._conversion.program import Program
 from opweave._core import Attempt, Diagnostic, Report, Step
 from opweave._core import version as __version__
 from opweave._export.export import export
+from opweave._runtime.library import runtime_library
 from opweave._verification.verify import Verification, verify
 from opweave.errors import (
     CaptureError,
@@ -29,5 +30,6 @@ __all__ = [
     "VerificationError",
     "__version__",
     "export",
+    "runtime_library",
     "verify",
 ]

@@ -15,8 +15,8 @@ from pathlib import Path
 import torch
 
 import opweave
-from opweave._conversion.settings import installation
 from opweave._frontend.refusals import require_torchscript
+from opweave._installation import installation
 
 _USAGE = """\
 python -m opweave verify MODEL.pt2 MODEL.onnx       compare a converted model with PyTorch
@@ -49,8 +49,18 @@ def _verify(words: Sequence[str]) -> None:
     parser.add_argument("model", metavar="MODEL.onnx")
     parser.add_argument("--rtol", type=float, help="default: by dtype")
     parser.add_argument("--atol", type=float, help="default: by dtype")
+    parser.add_argument(
+        "--library",
+        dest="libraries",
+        metavar="FILE",
+        action="append",
+        default=[],
+        help="a custom-op library for ONNX Runtime, with kernels for a plugin's nodes",
+    )
     given = parser.parse_args(words)
-    result = opweave.verify(given.model, given.original, rtol=given.rtol, atol=given.atol)
+    result = opweave.verify(
+        given.model, given.original, rtol=given.rtol, atol=given.atol, libraries=given.libraries
+    )
     print(f"{given.model} {result}")
 
 

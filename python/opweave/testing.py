@@ -28,6 +28,13 @@ class _Function(torch.nn.Module):
         return self.function(*args)
 
 
+def _copy(module: torch.nn.Module) -> torch.nn.Module:
+    """What `torch.library.custom_op` returns cannot be copied, and need not be."""
+    held = (value for part in module.modules() for value in vars(part).values())
+    ops = {id(op): op for op in held if isinstance(op, torch.library.CustomOpDef)}
+    return copy.deepcopy(module, ops)
+
+
 def _cast(values: Any, dtype: torch.dtype | None) -> Any:
     def cast(tensor: torch.Tensor) -> torch.Tensor:
         return tensor.to(dtype) if tensor.is_floating_point() else tensor
@@ -56,6 +63,7 @@ def check(
     others: Sequence[tuple[Any, ...]] = (),
     rtol: float | None = None,
     atol: float | None = None,
+    libraries: Sequence[str | os.PathLike[str]] = (),
     **options: Any,
 ) -> Program:
     """Export an op, a function or a module, and raise AssertionError unless it matches eager.
@@ -67,6 +75,7 @@ def check(
         dtypes: The floating arguments, and a module's weights, are cast to each in turn.
         dynamic: For each argument, the axes that are left open and also run at other sizes.
         others: More tuples of arguments to compare on.
+        libraries: Custom-op libraries for ONNX Runtime, with the kernels of a plugin's own nodes.
         options: Passed on to `opweave.export`.
 
     Returns:
@@ -76,7 +85,7 @@ def check(
         raise ValueError("opsets must not be empty")
     module = model if isinstance(model, torch.nn.Module) else _Function(model)
     for dtype in dtypes or [None]:  # type: ignore[list-item]
-        subject = module if dtype is None else copy.deepcopy(module).to(dtype)
+        subject = module if dtype is None else _copy(module).to(dtype)
         given = pytree.tree_map_only(torch.Tensor, torch.clone, _cast(args, dtype))
         floats = {
             x.dtype
@@ -109,6 +118,7 @@ def check(
                     samples=_cast(list(others), dtype),
                     rtol=default_rtol if rtol is None else rtol,
                     atol=default_atol if atol is None else atol,
+                    libraries=libraries,
                 )
             except (
                 Error,

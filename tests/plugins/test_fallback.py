@@ -46,7 +46,7 @@ def test_arguments_of_every_kind():
     model = convert(*FALLBACK)
     node = model.graph.node[-1]
     constants = {t.name: onnx.numpy_helper.to_array(t).tolist() for t in model.graph.initializer}
-    assert op_types(model)[-2:] == ["SequenceConstruct", "ATen"] and node.input[1] == ""
+    assert attributes(node)["arguments"] == b"xs[],xs[],gap=None,dims,flag,mode,n"
     assert [constants[name] for name in node.input[2:]] == [[1, 2], True, "near", 3]
     assert [dims(value) for value in model.graph.output] == [[3, 4], [4]]
 

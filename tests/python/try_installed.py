@@ -30,6 +30,14 @@ try:
 except opweave.UsageError:
     pass
 
+matrix = torch.randn(3, 3)
+spectrum = type("Spectrum", (torch.nn.Module,), {"forward": lambda _, x: torch.linalg.eigvals(x)})
+opweave.export(spectrum().eval(), (matrix,), "c.onnx", fallback="aten")
+options = onnxruntime.SessionOptions()
+options.register_custom_ops_library(str(opweave.runtime_library()))
+(values,) = onnxruntime.InferenceSession("c.onnx", options).run(None, {"x": matrix.numpy()})
+torch.testing.assert_close(torch.from_numpy(values), torch.view_as_real(spectrum()(matrix)))
+
 torch.export.save(program.exported_program, "b.pt2")
 command = Path(shutil.which("opweave"))
 assert command.read_bytes().startswith(b"\x7fELF"), "the command is not the native one"

@@ -251,17 +251,17 @@ class Program:
         self.release()
 
     def _open(
-        self, initializer: Callable[[str | bytes], Any] | None = None, *, optimize: bool = True
+        self, initializer: Callable[[str | bytes], Any] | None = None, **options: Any
     ) -> Runner:
         from opweave._runtime.runner import Runner
 
         if self._converted.model.weight_bytes <= _LARGEST_IN_MEMORY:
-            return Runner(self._serialize(), initializer, optimize=optimize)
+            return Runner(self._serialize(), initializer, **options)
         folder = tempfile.mkdtemp()
         try:
             path = os.path.join(folder, "model.onnx")
             self.save(path, external_data=True)
-            runner = Runner(path, initializer, optimize=optimize)
+            runner = Runner(path, initializer, **options)
         except BaseException:
             shutil.rmtree(folder)
             raise

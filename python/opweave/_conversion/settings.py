@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import functools
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,19 +10,11 @@ from pathlib import Path
 import torch
 
 from opweave import _core
+from opweave._installation import installation
 from opweave._translations.plugin import Handler
 from opweave.errors import UsageError
 
 _PLUGINS = Path("share", "opweave", "plugins")
-
-
-@functools.cache
-def installation() -> Path:
-    """The prefix that the package was installed to, whatever the scheme."""
-    for folder in Path(__file__).absolute().parents:
-        if (folder / "share" / "opweave" / "defaults.yaml").is_file():
-            return folder
-    raise UsageError(f"share/opweave is in no folder above {__file__}\n  help: reinstall opweave")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -9,14 +9,15 @@ from typing import Any
 import onnx
 import torch
 
-from opweave._runtime.fallback import FALLBACK_DOMAIN, FallbackRunner
+from opweave._runtime.library import runtime_library
+from opweave._runtime.migration import FALLBACK_DOMAIN, migrate
 from opweave._runtime.sessions import open_session, run_session
 from opweave._runtime.tensors import at_boundary
 from opweave._torch.dtypes import torch_dtype
 
 
 class Runner:
-    """Runs a model given by its path or its bytes. Fallback nodes are run by calling torch."""
+    """Runs a model given by its path or its bytes. `libraries` have the kernels of custom ops."""
 
     def __init__(
         self,
@@ -24,6 +25,7 @@ class Runner:
         initializer: Callable[[str | bytes], Any] | None = None,
         *,
         optimize: bool = True,
+        libraries: Sequence[str | os.PathLike[str]] = (),
     ) -> None:
         if isinstance(model, bytes):
             proto = onnx.load_from_string(model)
@@ -35,14 +37,18 @@ class Runner:
         }
         self.input_names = list(self._dtypes)
         self.output_names = [value.name for value in proto.graph.output]
-        self._run: Callable[[dict[str, Any]], list[Any]]
-        if initializer is None and any(o.domain == FALLBACK_DOMAIN for o in proto.opset_import):
-            if isinstance(model, str):
-                onnx.load_external_data_for_model(proto, os.path.dirname(model))
-            self._run = FallbackRunner(proto, optimize=optimize).run
-        else:
-            session = initializer(model) if initializer else open_session(model, optimize=optimize)
-            self._run = lambda feed: run_session(session, feed)
+        if initializer is not None:
+            self._session = initializer(model)
+            return
+        folder = None
+        if any(each.domain == FALLBACK_DOMAIN for each in proto.opset_import):
+            libraries = [*libraries, runtime_library()]
+            if migrate(proto.graph):
+                folder = os.path.dirname(os.path.abspath(model)) if isinstance(model, str) else None
+                model = proto.SerializeToString()
+        self._session = open_session(
+            model, optimize=optimize, libraries=libraries, data_folder=folder
+        )
 
     def run(
         self, given: Sequence[Any], weights: Mapping[str, Any], state: Mapping[str, Any]
@@ -59,4 +65,4 @@ class Runner:
             # A target may have narrowed the model's int64 inputs.
             if self._dtypes[name] == torch.int32 and getattr(value, "dtype", None) == torch.int64:
                 feed[name] = value.int()
-        return dict(zip(self.output_names, self._run(feed), strict=True))
+        return dict(zip(self.output_names, run_session(self._session, feed), strict=True))

@@ -2,17 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
 
 from opweave._runtime.tensors import from_memory, from_numpy, to_numpy
 from opweave._torch.dtypes import onnx_code, torch_dtype
+from opweave.errors import UsageError
 
 
-def open_session(model: str | bytes, *, optimize: bool) -> Any:
-    """With `optimize`, it is the session that users get by default."""
+def open_session(
+    model: str | bytes,
+    *,
+    optimize: bool,
+    libraries: Sequence[str | os.PathLike[str]] = (),
+    data_folder: str | None = None,
+) -> Any:
+    """With `optimize`, it is the session that users get by default.
+
+    `data_folder` is where a model that is given as bytes has its external data.
+    """
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
@@ -20,6 +31,14 @@ def open_session(model: str | bytes, *, optimize: bool) -> Any:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = torch.get_num_threads()
     options.log_severity_level = 4
+    if data_folder is not None:
+        key = "session.model_external_initializers_file_folder_path"
+        options.add_session_config_entry(key, data_folder)
+    for library in dict.fromkeys(os.path.realpath(each) for each in libraries):
+        try:
+            options.register_custom_ops_library(library)
+        except Exception as error:
+            raise UsageError(f"cannot load the custom-op library {library}: {error}") from error
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import abc
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -20,12 +20,17 @@ from opweave.errors import UsageError
 if TYPE_CHECKING:
     from opweave._runtime.runner import Runner
 
+Libraries = Sequence[str | os.PathLike[str]]
+
 
 class Subject(abc.ABC):
     """An ONNX model beside the captured model that it came from."""
 
-    def __init__(self, captured: CapturedModel, weights: Mapping[str, Any]) -> None:
+    def __init__(
+        self, captured: CapturedModel, weights: Mapping[str, Any], libraries: Libraries
+    ) -> None:
         self.captured = captured
+        self._libraries = libraries
         self._weights = weights
 
     @abc.abstractmethod
@@ -48,15 +53,16 @@ class Subject(abc.ABC):
 
 
 class _ProgramSubject(Subject):
-    def __init__(self, program: Program) -> None:
-        super().__init__(program._captured, program._converted.weights.by_onnx_name)
+    def __init__(self, program: Program, libraries: Libraries) -> None:
+        super().__init__(program._captured, program._converted.weights.by_onnx_name, libraries)
         self._program = program
 
     def open(self, *, optimize: bool) -> Runner:
-        return self._program._open(optimize=optimize)
+        return self._program._open(optimize=optimize, libraries=self._libraries)
 
     def intermediates(self, sample: Sample) -> Mapping[str, Any]:
-        runner = self._program._with(expose_intermediates=True)._open(optimize=False)
+        exposed = self._program._with(expose_intermediates=True)
+        runner = exposed._open(optimize=False, libraries=self._libraries)
         return {name.removeprefix("value."): x for name, x in self.run(runner, sample, {}).items()}
 
     def describe(self, node: str) -> str:
@@ -69,10 +75,13 @@ class _ProgramSubject(Subject):
 
 
 class _FileSubject(Subject):
-    def __init__(self, exported: torch.export.ExportedProgram, path: str) -> None:
+    def __init__(
+        self, exported: torch.export.ExportedProgram, path: str, libraries: Libraries
+    ) -> None:
         from opweave._exported.captured import ExportedModel
 
-        super().__init__(ExportedModel(exported), {**exported.state_dict, **exported.constants})
+        weights = {**exported.state_dict, **exported.constants}
+        super().__init__(ExportedModel(exported), weights, libraries)
         self._exported = exported
         self._path = path
 
@@ -80,10 +89,10 @@ class _FileSubject(Subject):
         from opweave._runtime.runner import Runner
 
         try:
-            return Runner(self._path, optimize=optimize)
+            return Runner(self._path, optimize=optimize, libraries=self._libraries)
         except Exception as error:
             # A file that loads as it is written is not at fault.
-            if optimize or isinstance(error, ImportError):
+            if optimize or isinstance(error, ImportError | UsageError):
                 raise
             raise UsageError(f"cannot load {self._path}: {error}") from error
 
@@ -100,7 +109,8 @@ class _FileSubject(Subject):
         for name in {name for node in proto.graph.node for name in node.output if name}:
             if name not in renamed:
                 proto.graph.output.add(name=name)
-        values = self.run(Runner(proto.SerializeToString(), optimize=False), sample, {})
+        runner = Runner(proto.SerializeToString(), optimize=False, libraries=self._libraries)
+        values = self.run(runner, sample, {})
         return {renamed.get(name, name): value for name, value in values.items()}
 
     def describe(self, node: str) -> str:
@@ -109,11 +119,15 @@ class _FileSubject(Subject):
         return target_name(found.target) + (f" ({location})" if location else "")
 
 
-def make_subject(model: Program | str | os.PathLike[str], original: Any) -> Subject:
+def make_subject(
+    model: Program | str | os.PathLike[str], original: Any, libraries: Libraries
+) -> Subject:
+    if isinstance(libraries, str | os.PathLike):
+        raise TypeError("libraries must be a list of paths")
     if isinstance(model, Program):
         if original is not None:
             raise TypeError("original is for a model in a file; a Program knows its own")
-        return _ProgramSubject(model)
+        return _ProgramSubject(model, libraries)
     if not isinstance(model, str | os.PathLike):
         raise TypeError(f"model must be a Program or a path, not a {type(model).__name__}")
     if isinstance(original, str | os.PathLike):
@@ -124,4 +138,4 @@ def make_subject(model: Program | str | os.PathLike[str], original: Any) -> Subj
             raise UsageError(f"cannot load {original}: {error}") from error
     if not isinstance(original, torch.export.ExportedProgram):
         raise TypeError("original must be an ExportedProgram, or the path of a .pt2 file")
-    return _FileSubject(original, os.fspath(model))
+    return _FileSubject(original, os.fspath(model), libraries)

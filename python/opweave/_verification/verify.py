@@ -142,6 +142,7 @@ def verify(
     samples: Sequence[tuple[Any, ...]] = (),
     rtol: float | None = None,
     atol: float | None = None,
+    libraries: Sequence[str | os.PathLike[str]] = (),
 ) -> Verification:
     """Compare a model in ONNX Runtime with eager PyTorch, or raise VerificationError.
 
@@ -153,8 +154,9 @@ def verify(
         model: What `export` returned, or the path of an ONNX file.
         original: For a file, the ExportedProgram that it came from, or the path of its .pt2.
         rtol, atol: As in torch.testing.assert_close. By default they follow from the dtype.
+        libraries: Custom-op libraries for ONNX Runtime, with the kernels of a plugin's own nodes.
     """
-    subject = make_subject(model, original)
+    subject = make_subject(model, original, libraries)
     captured, comparison = subject.captured, Comparison(rtol, atol)
     given = [captured.example.like(args, {}) for args in samples]
     if not any(private.is_fake(leaf) for leaf in captured.example.leaves):
