@@ -119,7 +119,7 @@ std::string format_html(const Report& report) {
       fmt::format("<h1>{} opset {}</h1>\n",
                   report.has_errors() ? "Cannot be converted to" : "Converted to", report.opset);
   if (!report.diagnostics.empty())
-    html += "<h2>Problems</h2>\n<pre>" + escape(report.format_diagnostics()) + "</pre>\n";
+    html += "<h2>Messages</h2>\n<pre>" + escape(report.format_diagnostics()) + "</pre>\n";
   html += "<h2>Modules</h2>\n";
   add_module(root, true, html);
   return html + "<p><small>opweave " OPWEAVE_VERSION "</small></p></body></html>\n";

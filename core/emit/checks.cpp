@@ -26,7 +26,8 @@ TensorId assume(Emitter& emitter, const Value& condition, const std::string& rea
   if (text.empty() && condition.tensor() == no_tensor)
     text = builder.sizes().format_condition(holds);
   if (text.empty()) text = "its condition holds";
-  if (builder.sizes().hint(holds) == 0)
+  // The example need not take an arm.
+  if (builder.depth() == 1 && builder.sizes().hint(holds) == 0)
     throw Declined("it needs " + text + ", which the example breaks: " + reason);
 
   // One element fits this shape only where the condition holds.

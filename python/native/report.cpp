@@ -46,6 +46,13 @@ void bind_report(nb::module_& module) {
       .def("__str__", &Report::format_diagnostics)
       .def("format", [](const Report& report,
                         const std::string& ending) { return core::format_report(report, ending); })
+      .def(
+          "_add_note",
+          [](Report& report, std::string code, std::string message, std::optional<uint32_t> step) {
+            report.diagnostics.push_back(
+                {Diagnostic::Severity::note, std::move(code), std::move(message), step});
+          },
+          nb::arg("code"), nb::arg("message"), nb::arg("step").none())
       .def("_add_warning",
            [](Report& report, std::string code, std::string message, uint32_t step) {
              report.diagnostics.push_back(

@@ -155,6 +155,13 @@ bool has_new_symbol(Typist& typist, Size size) {
   });
 }
 
+nb::list symbols_in(Typist& typist, Size size) {
+  nb::list symbols;
+  for (const uint32_t id : typist.sizes().symbols(size))
+    symbols.append(typist.to_python(typist.sizes().size_of_atom(id)));
+  return symbols;
+}
+
 std::optional<int64_t> at_long_axes(Typist& typist, Size size) {
   constexpr int64_t long_axis = 5040;
   return typist.sizes().evaluate(size, [](const Sizes::Atom& symbol) {
@@ -190,6 +197,7 @@ void bind_typist(nb::module_& module) {
       .def("less", arithmetic(&Sizes::less))
       .def("equal", arithmetic(&Sizes::equal))
       .def("has_new_symbol", &has_new_symbol)
+      .def("symbols", &symbols_in)
       .def("at_long_axes", &at_long_axes)
       .def("hint", [](Typist& typist, Size size) { return typist.sizes().hint(size); })
       .def("format", [](Typist& typist, Size size) { return typist.sizes().format(size); })
