@@ -12,7 +12,5 @@ def scratch(tmp_path, monkeypatch):
 
 
 def pytest_runtest_setup(item):
-    parameters = item.callspec.params if hasattr(item, "callspec") else {}
-    scripted = item.get_closest_marker("torchscript") or parameters.get("dynamo") is False
-    if scripted and not hasattr(torch.jit, "trace"):
+    if item.get_closest_marker("torchscript") and not hasattr(torch.jit, "trace"):
         pytest.skip("this torch has no TorchScript")

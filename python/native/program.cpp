@@ -171,13 +171,6 @@ void bind_program(nb::module_& module) {
              }
              return VariableHandle{program.add(std::move(variable))};
            })
-      .def("add_example",
-           [](Program& program, std::string name, core::Shape shape, core::Shape strides,
-              Size offset) {
-             return VariableHandle{program.add({.name = std::move(name),
-                                                .type = {.shape = std::move(shape)},
-                                                .layout = {{std::move(strides), offset, "cpu"}}})};
-           })
       .def(
           "add_input",
           [](Program& program, nb::handle input, Input::Role role, std::string name,

@@ -105,11 +105,6 @@ class Program:
         device: str,
         /,
     ) -> Variable: ...
-    def add_example(
-        self, name: str, shape: Sequence[int], strides: Sequence[int], offset: Size | int, /
-    ) -> Variable:
-        """A variable of unknown type, whose layout in one run tells which ops made views."""
-
     def add_input(
         self, input: Argument, role: InputRole, name: str, data: TensorData | None = None
     ) -> None: ...

@@ -55,13 +55,12 @@ class Packed(nn.Module):
         return nn.utils.rnn.pad_packed_sequence(output, True, -1.0), state
 
 
-@pytest.mark.torchscript
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("proj_size", [0, 2])
 def test_packed_sequences_of_any_lengths(proj_size):
-    """torch.export records neither packing nor a dynamic length, so this goes by a trace."""
+    """torch.export does not record packing, so this goes by the direct capture."""
     model = Packed(proj_size).eval()
     axes = {"x": {0: "batch", 1: "time"}, "lengths": {0: "batch"}}
     example = torch.randn(3, 5, 3), torch.tensor([2, 5, 3])
-    opweave.export(model, example, "m.onnx", dynamo=False, input_names=[*axes], dynamic_axes=axes)
+    opweave.export(model, example, "m.onnx", input_names=[*axes], dynamic_axes=axes)
     assert_matches(model, torch.randn(3, 7, 3), torch.tensor([6, 1, 4]))

@@ -349,3 +349,21 @@ def test_a_uid_without_a_name():
     environment = {name: value for name, value in os.environ.items() if name not in names}
     subprocess.run([sys.executable, "-c", script], env=environment, check=True)
     assert op_types(onnx.load("m.onnx")) == ["Relu"]
+
+
+def test_torch_export_takes_over_where_the_direct_capture_fails():
+    def forward(x):
+        y = x * 2
+        y.flatten(0, 0).unsqueeze_(0)
+        return y
+
+    with pytest.raises(opweave.CaptureError, match='capture="export"'):
+        opweave.export(Fn(forward).eval(), X, capture="direct")
+    (note,) = opweave.export(Fn(forward).eval(), X, verify=True).report.diagnostics
+    assert (note.severity, note.code) == ("note", "captured-by-export")
+    assert "test_export.py:" in note.message
+
+
+def test_where_both_captures_fail_the_error_points_to_neither():
+    with pytest.raises(opweave.CaptureError, match=r"(?s)memory.*cannot capture either"):
+        opweave.export(Fn(lambda x: x + x.untyped_storage()[0]).eval(), X)

@@ -22,9 +22,7 @@ def test_a_flag_that_torch_no_longer_has_is_not_set_in_vain(monkeypatch):
 
 def test_what_needs_torchscript_names_the_versions_that_have_it(monkeypatch, capsys):
     monkeypatch.delattr(torch.jit, "trace", raising=False)
-    with pytest.raises(opweave.UsageError, match=r"(?s)dynamo=False needs.*2\.13 to 2\.15"):
-        opweave.export(torch.nn.ReLU(), torch.ones(2), dynamo=False)
     with zipfile.ZipFile("m.pt", "w") as archive:
         archive.writestr("m/constants.pkl", "")
     assert main(["convert", "m.pt", "--input", "2"]) == 2
-    assert "2.13 to 2.15" in capsys.readouterr().err
+    assert "2.15 or older" in capsys.readouterr().err

@@ -378,3 +378,31 @@ def test_branches_nest_as_deep_as_protobuf_reads(count):
         return
     with pytest.raises(opweave.ConversionError, match="nested past ONNX's limit of 30"):
         opweave.export(pick, (X,))
+
+
+def test_a_saved_file(capsys):
+    model = nn.Sequential(nn.Embedding(5, 4), nn.Linear(4, 2)).eval()
+    torch.jit.script(model).save("m.pt")
+    assert "python -m opweave convert" in command("convert", "m.pt", status=2)
+    assert main(["convert", "m.pt"]) == 2
+    assert "--input" in capsys.readouterr().err
+    assert main(["convert", "m.pt", "--input", "int64[batch,3]", "--opset", "13"]) == 0
+    assert capsys.readouterr().out == "wrote m.onnx: opset 13\n"
+    assert dims(onnx.load("m.onnx").graph.output[0]) == ["batch", 3, 2]
+    assert_matches(model, torch.randint(5, (4, 3)))
+
+
+def test_another_default_dtype_is_refused(request):
+    torch.set_default_dtype(torch.float64)
+    request.addfinalizer(lambda: torch.set_default_dtype(torch.float32))
+    with pytest.raises(opweave.CaptureError, match=r"default dtype is torch\.float64"):
+        opweave.export(torch.jit.script(nn.Identity()), torch.arange(4))
+
+
+def test_an_axis_that_the_trace_squeezed_is_removed():
+    def forward(x):
+        largest = x[x[:, 0] == x[:, 0].max()]
+        return largest.squeeze(0), (largest * 2).squeeze_(), x[:, None].squeeze((1, 2))
+
+    x = torch.randn(3, 4)
+    opweave.export(torch.jit.trace(forward, x), x, verify=True)

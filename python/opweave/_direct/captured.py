@@ -21,13 +21,19 @@ class DirectModel(CapturedModel):
     """`export` gives what torch.export makes of the model, and is called only if that is wanted."""
 
     def __init__(
-        self, run: Run, eager: Eager, export: Callable[[], torch.export.ExportedProgram]
+        self,
+        run: Run,
+        eager: Eager,
+        export: Callable[[], torch.export.ExportedProgram],
+        *,
+        inline_autograd: bool,
     ) -> None:
         self.example = run.request.sample
         self.inputs = run.request.inputs
         self._run = run
         self._eager = eager
         self._export = export
+        self._inline_autograd = inline_autograd
 
     @functools.cached_property
     def exported_program(self) -> torch.export.ExportedProgram:  # type: ignore[override]
@@ -38,7 +44,7 @@ class DirectModel(CapturedModel):
         return self._eager
 
     def walk(self, walk: Walk) -> None:
-        TapeWalker(self._run, walk).run()
+        TapeWalker(self._run, walk, inline_autograd=self._inline_autograd).run()
 
     def is_dynamic(self, leaf: int, axis: int) -> bool:
         return (leaf, axis) in self._run.axes

@@ -85,7 +85,7 @@ def _outcome(output: Any) -> Any:
     return output.size if output.type is int else output.type
 
 
-def _example(recorder: Recorder, value: Value, device: Any) -> Any:
+def example_of(recorder: Recorder, value: Value, device: Any) -> Any:
     """A tensor of ones with the example's shape, or the example's number."""
 
     def number(each: Value) -> Any:
@@ -102,7 +102,7 @@ def _example(recorder: Recorder, value: Value, device: Any) -> Any:
 def _on_examples(recorder: Recorder, facts: Facts, step: Step) -> tuple[Any, bool]:
     """The op's result, and whether its shapes follow from those of the arguments."""
     with in_earnest(), contextlib.suppress(Exception):
-        args, kwargs = arguments(step, lambda value: _example(recorder, value, "meta"))
+        args, kwargs = arguments(step, lambda value: example_of(recorder, value, "meta"))
         placed = {"device": "meta"} if "device" in facts.parameters[len(args) :] else {}
         result = step.op(*args, **kwargs | placed)
         if all(
@@ -117,7 +117,7 @@ def _on_examples(recorder: Recorder, facts: Facts, step: Step) -> tuple[Any, boo
         return step.op(*args, **kwargs), False
 
 
-def _by_example(recorder: Recorder, facts: Facts, step: Step) -> Any:
+def _byexample_of(recorder: Recorder, facts: Facts, step: Step) -> Any:
     """Each size that might differ in another run is left open."""
     result, follows_shapes = _on_examples(recorder, facts, step)
     given = operands(step)
@@ -148,7 +148,7 @@ def _by_example(recorder: Recorder, facts: Facts, step: Step) -> Any:
 
 def type_otherwise(recorder: Recorder, facts: Facts, step: Step) -> tuple[Any, bool]:
     block = _by_fake_kernel(recorder, step) or decompose(recorder, step)
-    found = _by_example(recorder, facts, step) if block is None else _outcome(block.outputs[0])
+    found = _byexample_of(recorder, facts, step) if block is None else _outcome(block.outputs[0])
     return recorder.inference.describe(facts, step, found, {}), False
 
 
@@ -170,7 +170,7 @@ def mend(recorder: Recorder, facts: Facts, step: Step, described: Any) -> Any:
         return None
     device = autocast[0] if autocast and is_hidden else "meta"
     with in_earnest():
-        args, kwargs = arguments(step, lambda value: _example(recorder, value, device))
+        args, kwargs = arguments(step, lambda value: example_of(recorder, value, device))
         try:
             with torch.autocast(*autocast) if autocast else contextlib.nullcontext():
                 wanted = _dtypes(private.pytree.tree_leaves(step.op(*args, **kwargs)))

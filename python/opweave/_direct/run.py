@@ -21,6 +21,7 @@ from opweave._direct.interception import intercepting
 from opweave._direct.numbers import SYMBOLIC
 from opweave._direct.recorder import Foreign, Recorder
 from opweave._direct.scopes import ModuleCall, module_scopes
+from opweave._direct.scripts import scripts_followed
 from opweave._direct.stand_in import StandIn
 from opweave._direct.tape import Value
 from opweave._frontend.names import output_names
@@ -79,6 +80,7 @@ class Run:
             calls = self.module_calls if request.keeps_module_calls else None
             stack.enter_context(module_scopes(recorder, holdings.paths, calls))
             stack.enter_context(private.as_in_torch_export())
+            stack.enter_context(scripts_followed(recorder))
             # Autocast remembers its casts of weights.
             torch.clear_autocast_cache()
             stack.callback(torch.clear_autocast_cache)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import collections
 import functools
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 
@@ -16,6 +16,7 @@ from opweave._direct.fallback import decompose
 from opweave._direct.inference import leaves
 from opweave._direct.placed import placed_translation
 from opweave._direct.run import Run
+from opweave._direct.scripts import ScriptCall
 from opweave._direct.tape import (
     Block,
     Operator,
@@ -30,6 +31,9 @@ from opweave._frontend.captured import Walk
 from opweave._torch.dtypes import element_type
 from opweave._torch.ops import literal, signatures
 from opweave.errors import UsageError
+
+if TYPE_CHECKING:
+    from opweave._direct.script_inliner import ScriptInliner
 
 _KINDS = {int: Kind.integer, float: Kind.floating, bool: Kind.boolean}
 _PLAIN = {int, float, bool, type(None)}
@@ -55,7 +59,9 @@ def _forms(result: Any) -> list[Any]:
 
 
 class TapeWalker:
-    def __init__(self, run: Run, walk: Walk) -> None:
+    def __init__(self, run: Run, walk: Walk, *, inline_autograd: bool) -> None:
+        self._inline_autograd = inline_autograd
+        self._scripts: ScriptInliner | None = None
         self._run = run
         self._walk = walk
         self._program = walk.program
@@ -79,7 +85,9 @@ class TapeWalker:
                 )
         for path, inputs, outputs in run.module_calls:
             program.add_module_call(path, self._argument(inputs), self._argument(outputs))
-        program.signatures = signatures(self._ops.values())
+        if self._scripts is not None:
+            self._scripts.finish()
+        program.signatures = [*program.signatures, *signatures(self._ops.values())]
         run.typist.copy_sizes_to(program)
 
     @functools.cached_property
@@ -157,7 +165,9 @@ class TapeWalker:
         names, decomposed = Names(), self._walk.decomposed
         for step in block.steps:
             name = prefix + names(step)
-            if name not in decomposed or not self._add_pieces(step, graph, name, origin or step):
+            if type(getattr(step.op, "function", None)) is ScriptCall:
+                self._add_script(step, graph, name)
+            elif name not in decomposed or not self._add_pieces(step, graph, name, origin or step):
                 self._add_node(step, graph, name, origin or step)
 
     def _add_node(self, step: Step, graph: _core.Graph, name: str, origin: Step) -> None:
@@ -181,6 +191,17 @@ class TapeWalker:
         graph.add_node(
             op, arguments, keywords or [""] * len(arguments), results, name, trace, origin.modules
         )
+
+    def _add_script(self, step: Step, graph: _core.Graph, name: str) -> None:
+        from opweave._direct.script_inliner import ScriptInliner
+
+        if self._scripts is None:
+            weights = [(each.tensor, self._variables[each.value]) for each in self._run.weights]
+            self._scripts = ScriptInliner(
+                self._walk, self._run.request.model, weights, self._inline_autograd
+            )
+        given, results = self._argument(step.args), self._define(name, step.results)
+        self._scripts.add(step.op.function, graph, name, given, results)
 
     def _add_pieces(self, step: Step, graph: _core.Graph, name: str, origin: Step) -> bool:
         with torch.autocast("cpu", enabled=False):

@@ -109,7 +109,7 @@ _EXPECTED: dict[str, tuple[str, Check]] = {
     "expose_state": _OPTIONAL_FLAG,
     "assume_finite": _FLAG,
     "checks": _FLAG,
-    "capture": ('"export" or "direct"', _TEXT),
+    "capture": ('"auto", "direct" or "export"', _TEXT),
 }
 
 

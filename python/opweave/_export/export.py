@@ -11,6 +11,7 @@ from typing import IO, Any
 import torch
 from torch.onnx import OperatorExportTypes, TrainingMode
 
+from opweave import _core
 from opweave._conversion.converter import convert, pass_on_warnings
 from opweave._conversion.program import Program, weights_mode
 from opweave._conversion.settings import Settings
@@ -18,7 +19,9 @@ from opweave._export.arguments import check_types
 from opweave._export.artifacts import Artifacts
 from opweave._export.recorder import Recorder
 from opweave._frontend.axes import DynamicAxes
+from opweave._frontend.captured import CapturedModel
 from opweave._frontend.names import class_name
+from opweave._script.registered import registered_table
 from opweave._translations.table import read_table
 from opweave._verification.verify import verify as verify_program
 from opweave.errors import ConversionError, warn
@@ -37,13 +40,13 @@ def _fallback(fallback: str | None, export_type: OperatorExportTypes | None) -> 
     return "aten" if export_type == OperatorExportTypes.ONNX_ATEN_FALLBACK else fallback or ""
 
 
-def _training(model: Any, training: TrainingMode | None, trace: bool) -> bool | None:
+def _training(model: Any, training: TrainingMode | None, classic: bool) -> bool | None:
     """The mode to put the model in, or None to leave it."""
-    if training is None and not trace and getattr(model, "training", False):
+    if training is None and not classic and getattr(model, "training", False):
         warn("the model is in training mode; call model.eval() first, unless that is intended")
     if isinstance(model, torch.export.ExportedProgram) and training == TrainingMode.TRAINING:
         raise ValueError("training cannot change an ExportedProgram; set the mode before capture")
-    if training == TrainingMode.PRESERVE or (training is None and not trace):
+    if training == TrainingMode.PRESERVE or (training is None and not classic):
         return None
     return training == TrainingMode.TRAINING
 
@@ -53,6 +56,11 @@ def _function_modules(model: Any, wanted: bool | Collection[type]) -> list[str]:
         return ["*"] if wanted else []
     present = map(type, model.modules()) if isinstance(model, torch.nn.Module) else wanted
     return sorted({class_name(kind) for kind in present if issubclass(kind, tuple(wanted))})
+
+
+def _add_notes(captured: CapturedModel, report: _core.Report) -> None:
+    for code, message in captured.notes:
+        report._add_note(code, message, None)
 
 
 def export(
@@ -91,7 +99,7 @@ def export(
     expose_state: bool | None = None,
     assume_finite: bool = False,
     checks: bool = True,
-    capture: str = "export",
+    capture: str = "auto",
 ) -> Program:
     """Convert a model to ONNX, and write it to `f` if that is given.
 
@@ -108,12 +116,12 @@ def export(
             False starts each run afresh.
         assume_finite: Leaves out every guard for NaN and infinity.
         checks: False leaves out the nodes that stop the model where an assumption fails.
-        capture: "direct" runs forward on stand-ins in place of torch.export or the tracer, which
-            is much faster; see docs/capture.md.
+        capture: "direct" runs forward on stand-ins, and "export" uses torch.export. "auto" turns
+            to the second only where the first fails; see docs/capture.md.
 
     Raises:
         TypeError: An argument has the wrong type.
-        CaptureError: PyTorch cannot record the model.
+        CaptureError: The model cannot be recorded.
         ConversionError: Some ops have no exact translation.
         UsageError: A plugin or a name is faulty, or the file cannot be written.
         VerificationError: With `verify`, the results are not those of eager PyTorch.
@@ -121,8 +129,8 @@ def export(
     check_types(locals())
     if not isinstance(report, bool) and Path(report).suffix.lower() not in _REPORT_ENDINGS:
         raise ValueError(f"report must end in one of {', '.join(_REPORT_ENDINGS)}")
-    if capture not in ("export", "direct"):
-        raise ValueError(f'capture must be "export" or "direct", not {capture!r}')
+    if capture not in ("auto", "direct", "export"):
+        raise ValueError(f'capture must be "auto", "direct" or "export", not {capture!r}')
     to_file = isinstance(f, str | os.PathLike)
     if external_data and f is not None and not to_file:
         raise ValueError("external_data=True needs f to be a path, beside which the data goes")
@@ -133,8 +141,10 @@ def export(
         dynamic_shapes = dynamic_shapes or model.dynamic_shapes()
 
     scripted = isinstance(model, torch.jit.ScriptModule | torch.jit.ScriptFunction)
-    trace = scripted or not (dynamo or isinstance(model, torch.export.ExportedProgram))
-    table, signatures = read_table(custom_translation_table or {})
+    # Whether the defaults are those of the TorchScript exporter.
+    classic = scripted or not (dynamo or isinstance(model, torch.export.ExportedProgram))
+    registered = registered_table() if classic and not scripted else {}
+    table, signatures = read_table({**registered, **(custom_translation_table or {})})
     settings = Settings(
         plugins=[os.fspath(plugin) for plugin in plugins or ()],
         target=os.fspath(target or ""),
@@ -153,17 +163,17 @@ def export(
         table=table,
         table_signatures=signatures,
     )
-    mode = _training(model, training, trace)
+    mode = _training(model, training, classic)
     recorder = Recorder(
         model,
         args,
         kwargs,
         dynamic_shapes,
         dynamic_axes or {},
-        trace,
+        classic,
         mode,
         autograd_inlining,
-        direct=capture == "direct" and not scripted,
+        capture,
     )
 
     artifacts = Artifacts(artifacts_dir, None if verbose is None else bool(verbose))
@@ -175,16 +185,18 @@ def export(
         try:
             converted = convert(captured, settings)
         except ConversionError as error:
+            _add_notes(captured, error.report)
             artifacts.report(report, error.report)
             raise
         artifacts.say(f"converted it to opset {converted.report.opset}")
+        _add_notes(captured, converted.report)
         artifacts.report(report, converted.report)
         pass_on_warnings(converted.report)
         program = Program(captured, settings, converted)
         if verify:
             artifacts.say(f"verified it: {verify_program(program)}")
         if f is not None:
-            separate = to_file and not trace if external_data is None else external_data
+            separate = to_file and not classic if external_data is None else external_data
             program.save(f, external_data=separate)
             artifacts.say(f"wrote {f}")
     return program

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import inspect
 from collections.abc import Sequence
@@ -13,14 +14,15 @@ from opweave import _core
 from opweave._conversion.settings import Settings
 from opweave._frontend import axes as dynamic
 from opweave._frontend.captured import CapturedModel
-from opweave._frontend.eager import Eager
+from opweave._frontend.eager import Eager, agree
+from opweave._frontend.forgotten import refuse_forgotten_state
 from opweave._frontend.modes import exporting
-from opweave._frontend.refusals import require_torchscript
 from opweave._frontend.sample import Sample
 from opweave.errors import CaptureError, warn
 
 # Each front end is imported when it is used: torch.export's brings sympy, which takes long.
 if TYPE_CHECKING:
+    from opweave._direct.run import Run
     from opweave._exported.captured import ExportedModel
 
 
@@ -80,6 +82,19 @@ def _warn_of_narrowed_axes(captured: ExportedModel, axes: dynamic.Axes, narrowed
             )
 
 
+def _is_faithful(captured: ExportedModel) -> bool:
+    """What the direct capture refuses, torch.export may freeze or drop in silence."""
+    sample = captured.example.varied()
+    try:
+        expected = captured.eager.run(sample)
+    except Exception:
+        return True  # PyTorch has no result, or the weights have no data.
+    try:
+        return agree(Eager(captured.exported_program.module()).run(sample), expected)
+    except Exception:
+        return False
+
+
 def _weight_names(model: Any, names: Sequence[str]) -> dict[str, str]:
     """With dynamo=False, the names beyond those of the inputs go to the weights."""
     weights = list(model.state_dict()) if names and isinstance(model, torch.nn.Module) else []
@@ -103,24 +118,25 @@ class Recorder:
     kwargs: Any
     dynamic_shapes: Any
     dynamic_axes: dynamic.DynamicAxes
-    trace: bool
+    # Whether the arguments are read as by the TorchScript exporter.
+    classic: bool
     training: bool | None
     inline_autograd: bool
-    direct: bool = False
+    capture: str
 
     def record(self, settings: Settings) -> tuple[CapturedModel, Settings]:
         """Returns `settings` with the names of the axes and the weights."""
         with exporting(self.model, self.training):
             if isinstance(self.model, torch.export.ExportedProgram):
                 captured, axes = self._as_given(settings)
-            elif self.direct:
-                captured, axes = self._direct(settings)
-            elif self.trace:
+            elif isinstance(self.model, torch.jit.ScriptModule | torch.jit.ScriptFunction):
                 captured, axes = self._torchscript(settings)
-            else:
+            elif self.capture == "export":
                 captured, axes = self._exported(settings)
+            else:
+                captured, axes = self._direct(settings)
         count = len(captured.inputs)
-        names = _weight_names(self.model, settings.input_names[count:] if self.trace else ())
+        names = _weight_names(self.model, settings.input_names[count:] if self.classic else ())
         if names and len(settings.input_names) == count + len(names):
             input_names = settings.input_names[:count]
             settings = dataclasses.replace(settings, input_names=input_names, weight_names=names)
@@ -178,9 +194,28 @@ class Recorder:
         return captured, captured.named_axes | axes
 
     def _direct(self, settings: Settings) -> tuple[CapturedModel, dynamic.Axes]:
-        from opweave._direct.capture import capture
         from opweave._direct.captured import DirectModel
-        from opweave._direct.containers import OpenEager, OpenSample, boxed
+        from opweave._direct.containers import OpenEager
+
+        try:
+            run, axes = self._run_forward(settings)
+        except CaptureError as error:
+            other = self._in_place_of_direct(settings, error) if self.capture == "auto" else None
+            if other is None:
+                raise
+            return other
+        eager = OpenEager(self.model, self.training, run.unheld_tensors)
+        if run.loose and settings.expose_state is not False:
+            refuse_forgotten_state(eager, run.request.sample, run.loose)
+
+        def export() -> Any:
+            return dataclasses.replace(self, capture="export").record(settings)[0].exported_program
+
+        return DirectModel(run, eager, export, inline_autograd=self.inline_autograd), axes
+
+    def _run_forward(self, settings: Settings) -> tuple[Run, dynamic.Axes]:
+        from opweave._direct.capture import capture
+        from opweave._direct.containers import OpenSample, boxed
         from opweave._direct.run import Request
         from opweave._exported.autograd import symbolic_functions_kept
 
@@ -195,28 +230,33 @@ class Recorder:
         if shapes is not None:
             dynamic.require_all_found(shapes, axes)
         has_rows = bool(_module_patterns(settings))
+        request = Request(self.model, sample, inputs, Settings().options(), has_rows)
         with symbolic_functions_kept(inline_others=self.inline_autograd):
-            run = capture(Request(self.model, sample, inputs, Settings().options(), has_rows), axes)
-        eager = OpenEager(self.model, self.training, run.unheld_tensors)
-        if run.loose and settings.expose_state is not False:
-            from opweave._exported.state import refuse_forgotten_state
+            return capture(request, axes), axes
 
-            refuse_forgotten_state(eager, sample, run.loose)
+    def _in_place_of_direct(
+        self, settings: Settings, error: CaptureError
+    ) -> tuple[CapturedModel, dynamic.Axes] | None:
+        """What torch.export captures. If that is no better, `error` stops pointing to it."""
+        from opweave._direct.recorder import WAY_OUT
 
-        def export() -> Any:
-            other = dataclasses.replace(self, direct=False, trace=False)
-            return other.record(settings)[0].exported_program
+        with contextlib.suppress(CaptureError):
+            captured, axes = self._exported(settings)
+            if _is_faithful(captured):
+                reason = str(error).splitlines()[0]
+                captured.notes = [("captured-by-export", f"torch.export is used, since {reason}")]
+                return captured, axes
+        help_ = "help: change that line, which torch.export cannot capture either"
+        error.args = (str(error).replace(WAY_OUT, help_),)
+        return None
 
-        return DirectModel(run, eager, export), axes
-
-    def _exported(self, settings: Settings) -> tuple[CapturedModel, dynamic.Axes]:
+    def _exported(self, settings: Settings) -> tuple[ExportedModel, dynamic.Axes]:
         from opweave._exported.capture import Capture, capture
         from opweave._exported.captured import ExportedModel
         from opweave._exported.small_examples import capture_for_all_sizes
-        from opweave._exported.state import refuse_forgotten_state
 
         signature = inspect.signature(self.model.forward)
-        sample = make_sample(signature, self.args, self.kwargs)
+        sample = make_sample(signature, self._arguments(signature), self.kwargs)
         shapes = dynamic.by_parameter(signature, sample, self._shapes(sample), settings.input_names)
         names = dynamic.default_input_names(signature, sample) if self.dynamic_axes else []
         inputs = {i: n for i, n in enumerate(names) if isinstance(sample.leaves[i], torch.Tensor)}
@@ -246,24 +286,18 @@ class Recorder:
         return captured, axes
 
     def _torchscript(self, settings: Settings) -> tuple[CapturedModel, dynamic.Axes]:
-        from opweave._script.captured import ScriptedModel, TracedModel, is_script, script_signature
+        from opweave._script.captured import ScriptedModel, script_signature
 
         if torch.get_default_dtype() != torch.float32:
             raise CaptureError(
                 f"the default dtype is {torch.get_default_dtype()}, and TorchScript does not "
-                "record which results take that\n  help: export the plain module with dynamo=True"
+                "record which results take that\n  help: export the plain module"
             )
-        scripted = is_script(self.model)
-        signature = (
-            script_signature(self.model) if scripted else inspect.signature(self.model.forward)
-        )
-        if not scripted:
-            require_torchscript("dynamo=False", "leave dynamo=True")
-        args = self.args if scripted else self._arguments(signature)
-        sample = make_sample(signature, args, self.kwargs)
-        # A script keeps its own parameters that are numbers; a trace has them baked in.
+        signature = script_signature(self.model)
+        sample = make_sample(signature, self.args, self.kwargs)
+        # A script keeps its own parameters that are numbers.
         args, kwargs = sample.marked()
-        numbers = [leaf for leaf in (*args, *kwargs.values()) if scripted and isinstance(leaf, int)]
+        numbers = [leaf for leaf in (*args, *kwargs.values()) if isinstance(leaf, int)]
         inputs = {
             leaf: name
             for leaf, name in enumerate(dynamic.default_input_names(signature, sample))
@@ -271,23 +305,12 @@ class Recorder:
             or (leaf in numbers and type(sample.leaves[leaf]) in (bool, int, float))
         }
         axes = self._declared_axes(signature, sample, inputs, self._shapes(sample), settings)
-        given = (
-            self.model,
-            Eager(self.model, self.training),
-            sample,
-            inputs,
-            axes,
-            self.inline_autograd,
-        )
-        if scripted:
-            return ScriptedModel(*given), axes
-        captured = TracedModel(*given)
-        captured.trace()
-        return captured, axes
+        eager = Eager(self.model, self.training)
+        return ScriptedModel(self.model, eager, sample, inputs, axes, self.inline_autograd), axes
 
     def _arguments(self, signature: inspect.Signature) -> Any:
         """The tracer of torch.onnx takes a list for one argument."""
-        is_list = self.trace and isinstance(self.args, list)
+        is_list = self.classic and isinstance(self.args, list)
         is_one = is_list and _binds(signature, [self.args], self.kwargs or {})
         return (self.args,) if is_one else self.args
 

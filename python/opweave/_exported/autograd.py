@@ -1,4 +1,4 @@
-"""Makes torch.export record an autograd function that has a `symbolic` method as one node."""
+"""Makes a capture record an autograd function that has a `symbolic` method as one node."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from typing import Any
 import torch
 from torch.autograd.function import Function, FunctionCtx
 
-from opweave._frontend.refusals import not_inlined, tracing_help
+from opweave._frontend.refusals import not_inlined
 from opweave._torch.patching import patched
 from opweave._torch.private import pytree
 from opweave.errors import CaptureError
@@ -72,8 +72,8 @@ def _record(function: Any, args: Any, kwargs: Any) -> Any:
     except Exception as error:
         raise CaptureError(
             f"{function.__name__}.forward must run on tensors without data, and return only "
-            f"tensors, for torch.export to learn its results: {error}\n"
-            f"  help: make it do so, for instance by a custom op with a fake kernel{tracing_help()}"
+            f"tensors, for its results to be known: {error}\n"
+            "  help: make it do so, for instance by a custom op with a fake kernel"
         ) from error
     return tuple(results) if call.returns_tuple else results[0]
 

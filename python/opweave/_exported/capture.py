@@ -12,11 +12,9 @@ import torch
 from torch.export.dynamic_shapes import refine_dynamic_shapes_from_suggested_fixes
 
 from opweave._exported.autograd import symbolic_functions_kept
-from opweave._exported.batch_norm import quick_batch_norms
 from opweave._exported.recurrent import recurrent_layers_of_any_length
 from opweave._exported.state import StateRecorder
 from opweave._frontend.names import class_name
-from opweave._frontend.refusals import tracing_help
 from opweave._frontend.sample import Sample
 from opweave._frontend.snapshot import Snapshot
 from opweave._torch import private
@@ -89,7 +87,6 @@ def capture(
         try:
             with contextlib.ExitStack() as stack:
                 stack.enter_context(recurrent_layers_of_any_length())
-                stack.enter_context(quick_batch_norms())
                 if has_dynamic_ones:
                     stack.enter_context(private.sizes_of_one_kept_open())
                 if not strict:
@@ -106,5 +103,5 @@ def capture(
             failures.append(error)
     raise CaptureError(
         f"torch.export cannot capture the model: {type(failures[0]).__name__}: {failures[0]}\n"
-        f"  help: change the line that the traceback above names{tracing_help()}"
+        "  help: change the line that the traceback above names"
     ) from failures[0]

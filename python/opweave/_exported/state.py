@@ -18,11 +18,8 @@ from torch.export import ExportedProgram
 from torch.export.graph_signature import InputKind, OutputKind, OutputSpec, TensorArgument
 from torch.fx.experimental.symbolic_shapes import statically_known_true, sym_eq
 
-from opweave._frontend.eager import Eager, agree
-from opweave._frontend.sample import Sample
 from opweave._frontend.snapshot import Snapshot, assignments_undone
 from opweave._torch import private
-from opweave.errors import CaptureError
 
 # Marks a value in the graph until the capture ends.
 _library = torch.library.Library("opweave", "FRAGMENT")
@@ -144,48 +141,3 @@ class StateRecorder:
                 exported.constants[paths[place]] = exported.constants.pop(spec.target)
                 spec.target = paths[place]
         return inputs
-
-
-def _second_call(eager: Eager, sample: Sample, forgotten: set[str]) -> list[Any]:
-    """If anything is `forgotten`, only what the program keeps outlasts the first call."""
-    with eager.rehearsal():
-        before = Snapshot(eager.model)
-        eager.call(sample.varied())
-        if forgotten:
-            changes = Snapshot(eager.model).changes(before)
-            kept = [
-                (before.values[path], new.clone())
-                for path, new in changes.items()
-                if path not in forgotten and _fits(before.values.get(path), new)
-            ]
-            before.restore()
-            for old, new in kept:
-                old.copy_(new)
-        results: list[Any] = eager.call(sample)
-    return results
-
-
-def _assigned_attributes(eager: Eager, sample: Sample) -> set[str]:
-    with eager.rehearsal():
-        before = Snapshot(eager.model)
-        eager.call(sample)
-        return Snapshot(eager.model).changes(before).keys() - dict(eager.model.named_buffers())
-
-
-def refuse_forgotten_state(eager: Eager, sample: Sample, loose: set[str] | None) -> None:
-    """Most of what a program cannot keep is a cache or a note, which changes no later result."""
-    try:
-        loose = _assigned_attributes(eager, sample) if loose is None else loose
-        if not loose:
-            return
-        remembering = _second_call(eager, sample, set())
-        if agree(remembering, _second_call(eager, sample, loose)):
-            return
-    except Exception:
-        return  # PyTorch has no second result, or the weights have no data.
-    raise CaptureError(
-        f"the model's next result depends on what forward leaves in {', '.join(sorted(loose))}, "
-        "but only a tensor that keeps its shape and dtype can be state\n"
-        "  help: start each as a tensor of its own with its final shape, or pass it in and out of "
-        "forward; expose_state=False exports the first call alone"
-    )

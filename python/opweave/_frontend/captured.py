@@ -52,6 +52,8 @@ class CapturedModel(abc.ABC):
     exported_program: torch.export.ExportedProgram | None = None
     # Whether it may find translations of the user's that are in no table.
     finds_translations = False
+    # For the report: codes and messages.
+    notes: Sequence[tuple[str, str]] = ()
 
     @property
     @abc.abstractmethod

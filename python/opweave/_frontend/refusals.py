@@ -20,10 +20,5 @@ def require_torchscript(task: str, other_way: str) -> None:
     if not hasattr(torch.jit, "trace"):
         raise UsageError(
             f"{task} needs TorchScript, which torch {torch.__version__} no longer has\n"
-            f"  help: {other_way}, or use a torch from 2.13 to 2.15"
+            f"  help: {other_way}, or use torch 2.15 or older"
         )
-
-
-def tracing_help() -> str:
-    """The end of a help line, where tracing is a way out."""
-    return ", or trace with dynamo=False" if hasattr(torch.jit, "trace") else ""

@@ -21,11 +21,9 @@ class ModuleValue:
 
     module: Any
     path: str
-    # It only wraps the model, so it adds nothing to the paths.
-    holds_model: bool = False
 
     def child(self, module: Any, name: str) -> ModuleValue:
-        return ModuleValue(module, "" if self.holds_model else f"{self.path}{name}.")
+        return ModuleValue(module, f"{self.path}{name}.")
 
 
 def _is_parameter(module: Any, name: str) -> bool:
@@ -46,7 +44,7 @@ class Attributes:
         self._assigned: dict[str, tuple[Argument, Any, str]] = {}
 
     def find_assignments(self, graph: Any) -> None:
-        self._assigned_names = {node.s("name") for node in graph.findAllNodes("prim::SetAttr")}
+        self._assigned_names |= {node.s("name") for node in graph.findAllNodes("prim::SetAttr")}
 
     def read(
         self, owner: ModuleValue, name: str, kind: Any, result_name: str

@@ -1,10 +1,8 @@
-"""Scripts and traces as captured models."""
+"""What a user has scripted or traced, as a captured model."""
 
 from __future__ import annotations
 
 import inspect
-import itertools
-import math
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -17,9 +15,8 @@ from opweave._core import InputRole, Kind, OutputRole
 from opweave._frontend.axes import Axes, axis_name
 from opweave._frontend.captured import CapturedModel, Intermediate, Walk
 from opweave._frontend.eager import Eager
-from opweave._frontend.names import class_name, output_names
+from opweave._frontend.names import class_name
 from opweave._frontend.sample import Sample
-from opweave._script import tracing
 from opweave._script.attributes import ModuleValue
 from opweave._script.walker import ScriptWalker, variable_name
 from opweave._torch import private
@@ -29,10 +26,6 @@ if TYPE_CHECKING:
 
 _WITHOUT_VALUE = ("prim::Uninitialized", "prim::Enter", "prim::Exit")
 _NUMBER_KINDS = {bool: Kind.boolean, int: Kind.integer, float: Kind.floating}
-
-
-def is_script(model: Any) -> bool:
-    return isinstance(model, torch.jit.ScriptModule | torch.jit.ScriptFunction)
 
 
 def _formals(script: Any) -> list[Any]:
@@ -58,14 +51,16 @@ def script_signature(script: Any) -> inspect.Signature:
     )
 
 
-def _class_of(module: torch.nn.Module) -> str:
+def class_of(module: torch.nn.Module) -> str:
     if not isinstance(module, torch.jit.ScriptModule):
         return class_name(type(module))
     mangled = private.script_class_name(module)
     return re.sub(r"^__torch__\.|___torch_mangle_\d+\.", "", mangled)
 
 
-class _TorchScriptModel(CapturedModel):
+class ScriptedModel(CapturedModel):
+    """A ScriptModule or a ScriptFunction, whether it was scripted or traced."""
+
     finds_translations = True
 
     def __init__(
@@ -78,8 +73,7 @@ class _TorchScriptModel(CapturedModel):
         inline_autograd: bool,
     ) -> None:
         self._eager, self.example, self.inputs = eager, example, inputs
-        self._model, self._axes, self._inline_autograd = model, axes, inline_autograd
-        self._script = model
+        self._script, self._axes, self._inline_autograd = model, axes, inline_autograd
 
     @property
     def eager(self) -> Eager:
@@ -87,11 +81,9 @@ class _TorchScriptModel(CapturedModel):
 
     def _walker(self, walk: Walk) -> tuple[ScriptWalker, dict[int, Argument]]:
         """Also gives the variables of the inputs, by their leaves."""
-        modules = self._model.named_modules() if isinstance(self._model, torch.nn.Module) else ()
-        classes = {path: _class_of(module) for path, module in modules}
-        walker = ScriptWalker(
-            walk, classes, inline_autograd=self._inline_autograd, trusts=self._trusts
-        )
+        modules = self._script.named_modules() if isinstance(self._script, torch.nn.Module) else ()
+        classes = {path: class_of(module) for path, module in modules}
+        walker = ScriptWalker(walk, classes, inline_autograd=self._inline_autograd)
         variables = {}
         for leaf, name in self.inputs.items():
             value = self.example.leaves[leaf]
@@ -107,10 +99,6 @@ class _TorchScriptModel(CapturedModel):
                 variables[leaf] = walk.program.add_variable(name, _NUMBER_KINDS[type(value)], size)
             walk.program.add_input(variables[leaf], InputRole.user, name)
         return walker, variables
-
-    def _trusts(self, sizes: list[int], strides: list[int]) -> bool:
-        """A script may have been traced at any sizes."""
-        return False
 
     def _size(self, program: _core.Program, leaf: int, axis: int) -> _core.Size | int:
         size: int = self.example.leaves[leaf].shape[axis]
@@ -135,9 +123,6 @@ class _TorchScriptModel(CapturedModel):
             for leaf, x in enumerate(self.example.leaves)
             if isinstance(x, torch.Tensor)
         }
-
-    def _script_arguments(self, sample: Sample) -> list[Any]:
-        raise NotImplementedError
 
     def intermediates(self, sample: Sample) -> Iterator[Intermediate]:
         graph = self._script.inlined_graph
@@ -170,10 +155,6 @@ class _TorchScriptModel(CapturedModel):
         self._script.save(str(path))
         return path
 
-
-class ScriptedModel(_TorchScriptModel):
-    """A ScriptModule or a ScriptFunction, whether it was scripted or traced."""
-
     def _script_arguments(self, sample: Sample) -> list[Any]:
         args, kwargs = sample.arguments()
         bound = script_signature(self._script).bind(*args, **kwargs)
@@ -197,55 +178,4 @@ class ScriptedModel(_TorchScriptModel):
             walk.program.add_output(
                 walker.writer.emit("prim::Output", [output], "output"), OutputRole.user, ""
             )
-        walker.attributes.add_new_state()
-
-
-class TracedModel(_TorchScriptModel):
-    """A plain module. Call `trace` first."""
-
-    def trace(self) -> None:
-        self._trace = tracing.trace(self._model, self.example)
-        self._script = self._trace.function
-        tracing.pass_on_warnings(self._trace)
-        if self._axes:
-            others = list(self.resized(self.example, (lambda n: n + 1, lambda n: 2 * n)))
-            tracing.warn_of_frozen_sizes(self._model, self._trace, others)
-
-    def _trusts(self, sizes: list[int], strides: list[int]) -> bool:
-        # An axis of size 1 lets more reshapes be views than other sizes do. So with dynamic axes,
-        # only a tensor that is contiguous without such help is known to be so at all sizes.
-        if any(self.example.leaves[leaf].shape[axis] < 2 for leaf, axis in self._axes):
-            return False
-        return not self._axes or strides == [math.prod(sizes[i + 1 :]) for i in range(len(sizes))]
-
-    def _script_arguments(self, sample: Sample) -> list[Any]:
-        return [
-            *(sample.leaves[leaf] for leaf in self.inputs),
-            *(w.tensor for w in self._trace.weights),
-        ]
-
-    def walk(self, walk: Walk) -> None:
-        walker, variables = self._walker(walk)
-        record, graph = self._trace, self._script.inlined_graph
-        inputs: list[Any] = list(variables.values())
-        for weight, value in zip(record.weights, list(graph.inputs())[len(inputs) :], strict=False):
-            used = value.uses() or weight.name in record.assigned
-            inputs.append(
-                walker.writer.add_weight(weight.name, weight.tensor, weight.role) if used else None
-            )
-        if isinstance(self._script, torch.nn.Module):
-            inputs.insert(0, ModuleValue(private.compiled(self._script), "", holds_model=True))
-        (returned,) = walker.run(graph, inputs)
-        tensors = (
-            walker.writer.emit("prim::__getitem__", [returned, i], "output")
-            for i in itertools.count()
-        )
-        assert record.result is not None
-        for leaf, name in zip(record.result_leaves, output_names(record.result), strict=True):
-            output = (
-                next(tensors) if isinstance(leaf, torch.Tensor) else walker.writer.lift(name, leaf)
-            )
-            walk.program.add_output(output, OutputRole.user, name)
-        for name in record.assigned:
-            walk.add_new_state(next(tensors), name)
         walker.attributes.add_new_state()

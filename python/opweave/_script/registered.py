@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
+
+import torch
 
 from opweave._torch import private
 from opweave._translations.plugin import Handler
@@ -12,15 +15,31 @@ from opweave.errors import Declined
 _REPLACED = ("torch.", "torchvision.")
 
 
-def registered_symbolic(kind: str) -> Handler | None:
-    """Runs the user's newest function for the opset being written, or for an older one."""
-    functions = {
-        version: function
-        for version, function in private.registered_symbolics(kind).items()
-        if not getattr(function, "__module__", "").startswith(_REPLACED)
+def registered_symbolics() -> dict[str, Handler]:
+    """By the op's name without an overload."""
+    found = {}
+    for kind, given in private.registered_symbolics().items():
+        functions = {
+            version: function
+            for version, function in given.items()
+            if not getattr(function, "__module__", "").startswith(_REPLACED)
+        }
+        if functions:
+            found[kind] = _handler(functions)
+    return found
+
+
+def registered_table() -> dict[Any, Handler]:
+    """As entries of `custom_translation_table`."""
+    packets = {
+        getattr(getattr(torch.ops, kind.partition("::")[0]), kind.partition("::")[2], None): handler
+        for kind, handler in registered_symbolics().items()
     }
-    if not functions:
-        return None
+    return {packet: handler for packet, handler in packets.items() if packet is not None}
+
+
+def _handler(functions: dict[int, Callable[..., Any]]) -> Handler:
+    """Runs the user's newest function for the opset being written, or for an older one."""
     from opweave._translations.symbolic import SymbolicGraph, symbolic_handler
 
     def newest(g: SymbolicGraph, *operands: Any) -> Any:

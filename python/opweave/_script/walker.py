@@ -13,7 +13,7 @@ from opweave._frontend.captured import Walk
 from opweave._frontend.refusals import not_inlined
 from opweave._script import builtins
 from opweave._script.attributes import Attributes, ModuleValue
-from opweave._script.registered import registered_symbolic
+from opweave._script.registered import registered_symbolics
 from opweave._script.writer import ProgramWriter
 from opweave._torch.dtypes import element_type
 from opweave._torch.private import pytree
@@ -53,41 +53,30 @@ def _only_unpacked(node: torch.Node) -> torch.Node | None:
     return user if user and user.kind() == "prim::ListUnpack" and user.outputsSize() > 1 else None
 
 
-def _layout(kind: Any) -> tuple[list[int], list[int]] | None:
-    sizes, strides = (kind.sizes(), kind.strides()) if kind.kind() == "TensorType" else ([], [])
-    return (sizes, strides) if sizes and strides else None
-
-
 class ScriptWalker:
-    """`trusts` says whether a traced tensor's sizes and strides tell which ops make views of it."""
-
-    def __init__(
-        self,
-        walk: Walk,
-        classes: dict[str, str],
-        *,
-        inline_autograd: bool,
-        trusts: Callable[[list[int], list[int]], bool],
-    ) -> None:
+    def __init__(self, walk: Walk, classes: dict[str, str], *, inline_autograd: bool) -> None:
         self.writer = ProgramWriter(walk, classes)
         self.attributes = Attributes(self.writer)
-        self._trusts = trusts
         self._walk = walk
         self._program = walk.program
         self._inline_autograd = inline_autograd
         self._values: dict[torch.Value, Argument | ModuleValue] = {}
         self._sizes: dict[torch.Value, Argument] = {}
         self._signatures: dict[str, None] = {}
+        self._symbolics = registered_symbolics()
         self._prefix = ""
 
-    def run(self, graph: Block, inputs: Sequence[Argument | ModuleValue]) -> list[Argument]:
-        """Returns the outputs."""
+    def run(
+        self, graph: Block, inputs: Sequence[Argument | ModuleValue], prefix: str = ""
+    ) -> list[Argument]:
+        """Returns the outputs. The names of the variables start with `prefix`."""
+        self._prefix = prefix
         if any(isinstance(each, ModuleValue) for each in inputs):
             self.attributes.find_assignments(graph)
         self._values.update(zip(graph.inputs(), inputs, strict=True))
         self._add_nodes(graph)
         self.writer.origin = next(graph.outputs()).node()
-        self._program.signatures = list(self._signatures)
+        self._program.signatures = [*self._program.signatures, *self._signatures]
         return self._arguments(graph.outputs())
 
     def _arguments(self, values: Any) -> list[Argument]:
@@ -109,11 +98,6 @@ class ScriptWalker:
                 sizes.symbol(f"{name}_{axis}", False, 0, None, None) for axis in range(kind.dim())
             ]
             variable = self._program.add_tensor(name, element_type(kind.dtype()), shape, [], 0, "")
-        elif (layout := _layout(kind)) and self._trusts(*layout):
-            # A trace does not say where in its storage a view starts.
-            unknown = self._program.sizes.symbol("offset", False, 0, None, None)
-            offset = unknown if "Tensor(" in value.node().schema() else 0
-            variable = self._program.add_example(name, *layout, offset)
         else:
             variable = self._program.add_variable(name, Kind.unknown)
         self._values[value] = variable
@@ -150,7 +134,7 @@ class ScriptWalker:
 
     def _add_op(self, node: torch.Node, kind: str) -> None:
         callee, arguments = builtins.callee(kind, node.schema()), self._arguments(node.inputs())
-        symbolic = registered_symbolic(kind)
+        symbolic = self._symbolics.get(kind)
         if symbolic is not None and callee.schema is not None:
             self._walk.translations.add(callee.op, symbolic)
         if callee.schema is not None:

@@ -47,6 +47,10 @@ class ProgramWriter:
             self._weights[id(tensor)] = variable, tensor
         return self._weights[id(tensor)][0]
 
+    def adopt(self, tensor: torch.Tensor, variable: Argument) -> None:
+        """A weight that the program has already."""
+        self._weights[id(tensor)] = variable, tensor
+
     def add_new_state(self, value: Argument, name: str) -> None:
         self._walk.add_new_state(value, name)
 
@@ -70,7 +74,7 @@ class ProgramWriter:
             raise CaptureError(
                 f"'{name}' is a TorchScript object, such as the packed weights of a quantised "
                 "layer, whose contents cannot be read\n"
-                "  help: export the float model, or quantise with torchao's pt2e and dynamo=True"
+                "  help: export the module as it was before it was scripted or traced"
             )
         return literal(value)
 

@@ -9,7 +9,7 @@ import contextlib
 import pkgutil
 import sys
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -39,7 +39,6 @@ NAMES = {
     "enable_python_dispatcher": "torch._dispatch.python:enable_python_dispatcher",
     "has_kernel": "torch._C:_dispatch_has_kernel",
     "is_any_autocast_enabled": "torch._C:_is_any_autocast_enabled",
-    "is_contiguous_or_false": "torch._prims_common:is_contiguous_or_false",
     "is_fake": "torch._subclasses.fake_tensor:is_fake",
     "is_transformed": "torch._C:_functorch.is_functorch_wrapped_tensor",
     "is_traceable_wrapper_subclass": "torch.utils._python_dispatch:is_traceable_wrapper_subclass",
@@ -226,6 +225,11 @@ def without_interception() -> Iterator[None]:
         yield
 
 
+def is_intercepting() -> bool:
+    """Whether this thread is outside `without_interception`."""
+    return not torch._C._dispatch_tls_is_dispatch_key_excluded(_DISPATCH_KEYS.Python)
+
+
 def fake_kernel(op: Any) -> Any:
     entry = _find("torch._library.simple_registry:singleton").find(op._name)
     return entry.fake_impl.kernel
@@ -282,6 +286,11 @@ def compiled(script: Any) -> Any:
     return script._c
 
 
+def script_callables() -> list[Any]:
+    """The classes of scripted functions and methods, if this torch has TorchScript."""
+    return [torch._C.ScriptFunction, torch._C.ScriptMethod] if hasattr(torch.jit, "trace") else []
+
+
 def has_forward(script: Any) -> bool:
     return bool(script._c._has_method("forward"))
 
@@ -290,12 +299,8 @@ def script_class_name(script: Any) -> str:
     return str(script._c._type().qualified_name())
 
 
-def traced_scopes(names: Mapping[Any, str]) -> contextlib.AbstractContextManager[None]:
-    return _setting("torch.jit._trace", "_trace_module_map", names)
-
-
-def registered_symbolics(kind: str) -> dict[int, Callable[..., Any]]:
-    """What torch.onnx.register_custom_op_symbolic was given for an op, by opset."""
+def registered_symbolics() -> dict[str, dict[int, Callable[..., Any]]]:
+    """What torch.onnx.register_custom_op_symbolic was given, by op and by opset."""
     registry = _find("torch.onnx._internal.torchscript_exporter.registration:registry")
-    group = registry.get_function_group(kind)
-    return dict(group._functions._overrides) if group else {}
+    groups = ((kind, group._functions._overrides) for kind, group in registry._registry.items())
+    return {kind: dict(functions) for kind, functions in groups if functions}

@@ -26,7 +26,11 @@ class Translation:
         return self.function(*args, **kwargs)
 
 
-def _handler(function: Callable[..., Any], schema: torch.FunctionSchema | None) -> Handler:
+def _handler(
+    function: Callable[..., Any] | Handler, schema: torch.FunctionSchema | None
+) -> Handler:
+    if isinstance(function, Handler):
+        return function
     if isinstance(function, Translation):
         signature = inspect.signature(function.function)
         return Handler(functools.partial(call_by_schema, function, signature, schema))
@@ -56,7 +60,7 @@ def _overloads(key: Any) -> list[Any]:
 
 
 def read_table(
-    table: Mapping[Any, Callable[..., Any]],
+    table: Mapping[Any, Callable[..., Any] | Handler],
 ) -> tuple[dict[str, Handler], list[str]]:
     """The handlers by op, and the signatures of those ops."""
     handlers, signatures = {}, []

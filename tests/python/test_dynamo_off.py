@@ -1,20 +1,13 @@
-"""dynamo=False, and saved TorchScript files."""
+"""Calls that were written for the TorchScript exporter."""
 
-import onnx
 import opweave
 import pytest
 import torch
-from kit import Fn, assert_matches, attributes, dims, op_types
-from kit import opweave as command
-from opweave.__main__ import main
+from kit import Fn, attributes, dims, op_types
 from torch import nn
 from torch.nn.utils import rnn
 from torchvision.models import detection
 
-if not hasattr(torch.jit, "trace"):
-    pytest.skip("this torch has no TorchScript", allow_module_level=True)
-
-pytestmark = pytest.mark.filterwarnings("ignore:`torch.jit.:DeprecationWarning")
 X = torch.linspace(-3, 3, 12).reshape(3, 4)
 
 
@@ -39,61 +32,12 @@ def test_axis_names_reach_every_value():
     assert {size for each in graph.value_info for size in dims(each)} <= {1, 2, 4, "rows", "2*rows"}
 
 
-@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning")
-@pytest.mark.parametrize(
-    "forward",
-    [
-        lambda x: sum(x[row] for row in range(x.shape[0])),
-        lambda x: x / len(x),
-        lambda x: x * [1, 2, 3, 4, 5][x.size(0)],
-    ],
-)
-def test_a_frozen_size_is_reported(forward):
-    with pytest.warns(opweave.ExportWarning, match=r"frozen a dynamic axis \(test_tracing.py:"):
-        export(forward)
-
-
-def test_writes_through_reshapes_follow_the_trace():
-    def forward(x):
-        a, b = x + 0, x + 0
-        a.reshape(-1).add_(1)
-        b.t().reshape(-1).add_(1)
-        a.contiguous().mul_(2)
-        a.to(torch.float32).sub_(3)
-        return a, b
-
-    export(forward, axes={}, verify=True)
-    # With one row, the transposed tensor could be reshaped in place.
-    with pytest.raises(opweave.ConversionError, match="share memory"):
-        export(forward)
-
-
-def test_an_axis_that_the_trace_squeezed_is_removed():
-    def forward(x):
-        largest = x[x[:, 0] == x[:, 0].max()]
-        return largest.squeeze(0), (largest * 2).squeeze_(), x[:, None].squeeze((1, 2))
-
-    export(forward, axes={}, verify=True)
-
-
-def test_tracing_leaves_the_model_and_the_example_as_they_were():
+def test_the_model_and_the_example_are_left_as_they_were():
     model, x = nn.Sequential(nn.ReLU(inplace=True), nn.BatchNorm1d(4)), X.clone()
     with pytest.warns(opweave.ExportWarning, match="running_mean"):
         export(model, x, training=torch.onnx.TrainingMode.TRAINING)
     assert torch.equal(x, X)
     assert not model[1].running_mean.any()
-
-
-def test_a_script_within_a_traced_module():
-    class Halve(nn.Module):
-        def forward(self, x):
-            while x.abs().max() > 0.1:
-                x = x / 2
-            return x
-
-    program = export(nn.Sequential(nn.Linear(4, 4), torch.jit.script(Halve())))
-    opweave.verify(program, samples=[(X * 100,)])
-    assert "0.weight" in [tensor.name for tensor in program.model_proto.graph.initializer]
 
 
 @pytest.mark.parametrize("kind", [nn.GRU, nn.LSTM])
@@ -113,7 +57,7 @@ def test_packed_sequences(kind):
     opweave.verify(program, samples=[(torch.randn(3, 7, 4), torch.tensor([2, 6, 4]))])
 
 
-@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore::UserWarning")
+@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_faster_r_cnn_detects_in_images_of_other_sizes():
     backbone = nn.Conv2d(3, 8, 8, stride=8)
     backbone.out_channels = 8
@@ -140,22 +84,3 @@ def test_a_registered_symbolic():
         torch.onnx.unregister_custom_op_symbolic("::elu", 9)
     assert (op_types(proto), attributes(proto.graph.node[0])) == (["Elu"], {"alpha": 0.5})
     assert dims(proto.graph.output[0]) == ["rows", 4]
-
-
-def test_a_saved_file(capsys):
-    model = nn.Sequential(nn.Embedding(5, 4), nn.Linear(4, 2)).eval()
-    torch.jit.script(model).save("m.pt")
-    assert "python -m opweave convert" in command("convert", "m.pt", status=2)
-    assert main(["convert", "m.pt"]) == 2
-    assert "--input" in capsys.readouterr().err
-    assert main(["convert", "m.pt", "--input", "int64[batch,3]", "--opset", "13"]) == 0
-    assert capsys.readouterr().out == "wrote m.onnx: opset 13\n"
-    assert dims(onnx.load("m.onnx").graph.output[0]) == ["batch", 3, 2]
-    assert_matches(model, torch.randint(5, (4, 3)))
-
-
-def test_another_default_dtype_is_refused(request):
-    torch.set_default_dtype(torch.float64)
-    request.addfinalizer(lambda: torch.set_default_dtype(torch.float32))
-    with pytest.raises(opweave.CaptureError, match=r"default dtype is torch\.float64"):
-        export(lambda x: x / 3, torch.arange(4))
