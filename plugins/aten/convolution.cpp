@@ -29,6 +29,49 @@ Ints convolution_pads(const Context& ctx, Value& x, const Shape& kernel, const I
   return pads;
 }
 
+/// For a count of groups that only the run tells, which Conv's attribute cannot hold.
+Value convolve_by_products(Value x, Value weight, Size groups, const Ints& strides,
+                           const Ints& pads, const Ints& dilations) {
+  const int64_t axes = weight.rank() - 2;
+  Ints padding;
+  for (int64_t i = axes - 1; i >= 0; --i) padding = joined(padding, {pads[i], pads[axes + i]});
+  x = aten::constant_pad_nd(x, padding);
+  for (int64_t i = 0; i < axes; ++i) {
+    x = aten::unfold(x, i + 2, (weight.size(i + 2) - 1) * dilations[i] + 1, strides[i]);
+    x = aten::slice(x, -1, none, none, dilations[i]);
+  }
+  // From [batch, channel, position..., tap...] to [batch, channel, tap..., position...].
+  x = aten::permute(x, joined(joined(Ints{0, 1}, iota(axes + 2, 2 * axes + 2)), iota(2, axes + 2)));
+  const Shape positions = last_sizes(x, axes);
+  const Size taps = product(last_sizes(weight, axes + 1));
+  const Value y = aten::matmul(reshaped(weight, {groups, weight.size(0) / groups, taps}),
+                               reshaped(x, {x.size(0), groups, taps, product(positions)}));
+  return reshaped(y, joined({x.size(0), weight.size(0)}, positions));
+}
+
+/// A plain convolution, with the mirrored kernel, of the input with zeros between its elements.
+Value convolve_transposed_by_products(Value x, Value weight, Size groups, const Ints& strides,
+                                      Ints pads, const Ints& dilations, const Ints& extra) {
+  const int64_t axes = weight.rank() - 2;
+  const Shape kernel = last_sizes(weight, axes);
+  for (int64_t i = 0; i < axes; ++i) {
+    Shape spread = x.shape();
+    spread[i + 2] = spread[i + 2] * strides[i];
+    const Ints zeros = joined(Ints(2 * (axes - i - 1), 0), {0, strides[i] - 1});
+    x = reshaped(aten::constant_pad_nd(aten::unsqueeze(x, i + 3), zeros), spread);
+    require(kernel[i].is_static(), "with dynamic groups, the kernel's size must be static");
+    const int64_t reach = (kernel[i].lowest() - 1) * dilations[i];
+    pads[i] = reach - pads[i];
+    pads[axes + i] = reach - pads[axes + i] + extra[i] - (strides[i] - 1);
+  }
+  const Size inputs = weight.size(0) / groups;
+  const Size outputs = weight.size(1);
+  weight = aten::transpose(reshaped(weight, joined({groups, inputs, outputs}, kernel)), 1, 2);
+  weight = reshaped(weight, joined({groups * outputs, inputs}, kernel));
+  return convolve_by_products(x, aten::flip(weight, iota(2, axes + 2)), groups, Ints(axes, 1), pads,
+                              dilations);
+}
+
 Value convolve(const Context& ctx, Value input, Value weight, Value bias) {
   const int64_t axes = weight.rank() - 2;
   const Batch batch(input, axes);
@@ -36,16 +79,25 @@ Value convolve(const Context& ctx, Value input, Value weight, Value bias) {
   const Ints dilations = per_axis(ctx, "dilation", axes, 1);
   const Ints strides = per_axis(ctx, "stride", axes, 1);
   const Ints pads = convolution_pads(ctx, input, kernel, dilations);
+  const bool transposed =
+      ctx.has("transposed") ? ctx.boolean("transposed") : ctx.has("output_padding");
+  const Size groups = ctx.has("groups") ? ctx.size("groups") : Size(1);
+  if (!groups.is_static()) {
+    const Value x = batch.add(input);
+    const Value y =
+        transposed ? convolve_transposed_by_products(x, weight, groups, strides, pads, dilations,
+                                                     per_axis(ctx, "output_padding", axes, 0))
+                   : convolve_by_products(x, weight, groups, strides, pads, dilations);
+    return batch.remove(bias.is_none() ? y : y + with_trailing_axes(bias, axes));
+  }
   std::vector<Arg> arguments{batch.add(input), weight};
   if (!bias.is_none()) arguments.emplace_back(bias);
   arguments.push_back("dilations"_a = dilations);
-  arguments.push_back("group"_a = ctx.has("groups") ? ctx.integer("groups") : 1);
+  arguments.push_back("group"_a = groups.lowest());
   arguments.push_back("pads"_a = pads);
   arguments.push_back("strides"_a = strides);
   if (product(kernel).is_static()) arguments.push_back("kernel_shape"_a = kernel);
 
-  const bool transposed =
-      ctx.has("transposed") ? ctx.boolean("transposed") : ctx.has("output_padding");
   if (!transposed) return batch.remove(onnx::Conv.apply(arguments));
   // ONNX Runtime misreads output padding of a stride or more; zeros after the input give the same.
   Ints extra = per_axis(ctx, "output_padding", axes, 0);

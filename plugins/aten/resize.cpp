@@ -225,12 +225,41 @@ Taps straddled_taps(const Stretch& stretch, Value scale) {
           taps < stretch.input};
 }
 
+/// PyTorch filters bytes with weights of 16 bits, and rounds after each axis.
+Value filter_bytes(Value x, Axis axis, const Taps& taps) {
+  Value weights = taps.weights;
+  Value largest = aten::amax(weights);
+  if (taps.read.is_none()) {
+    // Taps beyond the border count as one, whose partial sums also bound the precision.
+    const Value same = aten::unsqueeze(taps.places, 2) == aten::unsqueeze(taps.places, 1);
+    const Value sums = aten::cumsum(aten::where(same, aten::unsqueeze(weights, 1), 0), 2);
+    largest = aten::amax(sums);
+    const Value is_first = aten::sum(aten::tril(same.to(DType::int64)), Ints{2}) == 1;
+    weights = aten::where(is_first, aten::select(sums, 2, -1), 0);
+  }
+  std::vector<double> powers;
+  for (int bits = 1; bits <= 22; ++bits) powers.push_back(std::ldexp(1.0, bits));
+  const Value units = Value(powers).to(DType::float64);
+  const Value unit = aten::amax(aten::where(largest * units + 0.5 < 1 << 15, units, 1));
+  weights = aten::trunc(weights * unit + aten::where(weights < 0, -0.5, 0.5));
+  const Value sum = weighted_sum(x, axis, {taps.places, weights, none});
+  return aten::clamp(aten::floor(sum / unit + 0.5), 0, 255);
+}
+
 Value resize_by_filter(const Context& ctx, int radius) {
   Value x = ctx.argument(size_t{0});
   const DType dtype = x.dtype();
-  require(is_floating(dtype), "PyTorch filters integer images in fixed point; convert to float");
   const Filter filter{radius, ctx.name().ends_with("_aa"), ctx.boolean("align_corners")};
   const Stretches stretches = read_stretches(ctx, x);
+  if (dtype == DType::uint8 && stretches.size() == 2) {
+    x = x.to(DType::float64);
+    for (const Stretch& each : {stretches[1], stretches[0]}) {
+      if (known_equal(each.input, each.output)) continue;
+      x = filter_bytes(x, each.axis, filter_taps(each, filter, DType::float64));
+    }
+    return x.to(dtype);
+  }
+  require(is_floating(dtype), "PyTorch filters integer images in fixed point; convert to float");
   // Resize computes its coordinates in float32, and does not antialias as PyTorch does.
   const auto target = resize_target(stretches);
   if (target && dtype != DType::float64 && !filter.antialias) {

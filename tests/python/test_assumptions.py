@@ -1,14 +1,16 @@
 """What torch.export assumes of sizes either holds, or stops the model."""
 
+import functools
+
 import opweave
 import pytest
 import torch
 from kit import DYNAMIC, Fn, dims, op_types
-from opweave import export
 from torch import nn
 from torch.export import Dim
 
 pytestmark = pytest.mark.filterwarnings("ignore::opweave.ExportWarning")
+export = functools.partial(opweave.export, capture="export")
 
 
 class Branch(nn.Module):

@@ -113,7 +113,7 @@ def test_an_exported_program_takes_names_but_no_new_dynamic_axes():
 def test_a_range_that_the_model_narrows_is_reported():
     model = Fn(lambda x: x + torch.arange(8.0)[: x.shape[0], None])
     with pytest.warns(opweave.ExportWarning, match="max=8"):
-        export(model, (X,), dynamic_shapes=(({0: torch.export.Dim("rows")},),))
+        export(model, (X,), capture="export", dynamic_shapes=(({0: torch.export.Dim("rows")},),))
 
 
 def test_a_stale_key_of_dynamic_axes_is_reported():
@@ -260,7 +260,7 @@ def test_a_module_row_gets_its_call_signature():
 
 
 def test_a_failure_carries_the_diagnostics_and_leaves_only_the_report():
-    with pytest.raises(opweave.ConversionError, match=r"opaque.* \(kit.py:") as caught:
+    with pytest.raises(opweave.ConversionError, match=r"opaque.* \(test_export.py:") as caught:
         export(Fn(lambda x: opaque(x) + 1), X, "m.onnx", report="report.json")
     assert [each.code for each in caught.value.diagnostics] == ["unsupported-op"]
     assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
@@ -320,7 +320,7 @@ def test_axes_keep_their_names_in_a_second_export():
 
 def test_a_capture_failure_names_a_way_out():
     with pytest.raises(opweave.CaptureError, match="help: change the line"):
-        export(Fn(lambda x: x if x.sum() > 0 else -x), X)
+        export(Fn(lambda x: x if x.sum() > 0 else -x), X, capture="export")
 
 
 def test_ctrl_c_stops_the_conversion_and_leaves_no_file(request):

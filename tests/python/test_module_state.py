@@ -71,8 +71,10 @@ def test_an_attribute(forward, kind, nested):
 
 
 def test_a_write_through_data_is_not_lost_in_silence():
+    model = module(total_through_data, previous=nn.Buffer(torch.ones(4)))
+    check_steps(model, ["previous"])
     with pytest.raises(opweave.CaptureError, match="cannot capture"):
-        export(module(total_through_data, previous=nn.Buffer(torch.ones(4))), X)
+        export(model, X, capture="export")
 
 
 def test_two_buffers_that_trade_places():
@@ -184,8 +186,9 @@ def test_state_is_found_where_hooks_do_not_run():
     check_steps(model, ["previous"])
     del model.previous
     model.previous = torch.ones(4)
+    check_steps(model, ["previous"])
     with pytest.raises(opweave.CaptureError, match="leaves in previous"):
-        export(model, X)
+        export(model, X, capture="export")
 
 
 def starts_as_none(self, x):

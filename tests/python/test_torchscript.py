@@ -8,7 +8,9 @@ import onnxruntime
 import opweave
 import pytest
 import torch
-from kit import dims, op_types
+from kit import assert_matches, dims, op_types
+from kit import opweave as command
+from opweave.__main__ import main
 from torch import Tensor, nn
 from torch.nn import functional
 

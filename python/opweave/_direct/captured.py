@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -51,9 +52,16 @@ class DirectModel(CapturedModel):
 
     def other_shapes(self, change: Callable[[int], int]) -> dict[int, list[int]]:
         shapes = {leaf: list(self.example.leaves[leaf].shape) for leaf in self.inputs}
+        symbols = dict.fromkeys(given.symbol for given in self._run.axes.values())
+        # An axis may have to stay the sum of two others, as a mask of a cache and an input does.
+        sums = {
+            first.example + second.example: change(first.example) + change(second.example)
+            for first, second in itertools.combinations(symbols, 2)
+            if first.example and second.example
+        }
         for (leaf, axis), given in self._run.axes.items():
             symbol = given.symbol
-            size = max(change(symbol.example), symbol.lowest)
+            size = max(sums.get(symbol.example, change(symbol.example)), symbol.lowest)
             size = size if symbol.highest is None else min(size, symbol.highest)
             shapes[leaf][axis] = max(size * given.factor + given.offset, 0)
         return shapes

@@ -230,6 +230,25 @@ def _new_tensor(recorder: Recorder, like: Any, data: Any, **options: Any) -> Any
     return _tensor(recorder, data, *given)
 
 
+@_replaces(private.pad_packed_sequence)
+def _pad_packed_sequence(recorder: Recorder, *args: Any) -> Any:
+    """Its C++ takes only a plain int for the length."""
+    return recorder.call(private.pad_packed_sequence_op, args, {})
+
+
+@_replaces(torch.sparse_coo_tensor)
+def _sparse(
+    recorder: Recorder, indices: Any, values: Any, size: Any = None, *, dtype: Any = None, **_: Any
+) -> Any:
+    """Its C++ takes only plain ints for the sizes."""
+    from opweave._direct.encodings.sparse import Sparse
+
+    places, elements = torch.as_tensor(indices).long(), torch.as_tensor(values, dtype=dtype)
+    if elements.ndim != 1:
+        raise recorder.refusal("a sparse tensor has dense axes")
+    return Sparse.of(places, elements, (places.amax(1) + 1).tolist() if size is None else size)
+
+
 @_replaces(*private.TENSOR_ASSERTIONS)
 def _assertion(*_: Any, **__: Any) -> None:
     """Where it fails, PyTorch has no result either."""

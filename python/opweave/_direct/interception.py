@@ -24,15 +24,19 @@ class _Ops(private.DispatchMode):
 
     def __torch_dispatch__(self, op: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
         recorder = self._recorder
+        kwargs = kwargs or {}
         try:
-            special = SPECIAL_OPS.get(id(op))
-            if special is not None:
-                return special(recorder, op, *args, **(kwargs or {}))
-            if op.namespace in ("profiler", "prim"):
-                return op(*args, **(kwargs or {}))
-            return recorder.call(op, args, kwargs or {})
-        except Foreign:
-            return NotImplemented
+            try:
+                special = SPECIAL_OPS.get(id(op))
+                if special is not None:
+                    return special(recorder, op, *args, **kwargs)
+                if op.namespace in ("profiler", "prim"):
+                    return op(*args, **kwargs)
+                return recorder.call(op, args, kwargs)
+            except Foreign:
+                from opweave._direct.encodings import calls
+            with intercepting(recorder):
+                return calls.call(recorder, op, args, kwargs)
         except Exception as error:
             recorder.failure = recorder.failure or error
             raise

@@ -25,10 +25,16 @@ from opweave.errors import CaptureError
 aten = torch.ops.aten
 WAY_OUT = 'help: change that line, or pass capture="export"'
 _PLAIN = {float, bool, str, complex, torch.dtype, torch.device, torch.memory_format, torch.layout}
+_SPARSE = torch.sparse_coo, torch.sparse_csr, torch.sparse_csc
 
 
 class Foreign(Exception):
-    """An argument is of a tensor subclass that runs its own ops."""
+    """An argument is quantised, sparse, or of a tensor subclass that runs its own ops."""
+
+
+def is_foreign(tensor: torch.Tensor) -> bool:
+    with private.without_torch_function():
+        return private.runs_its_own_ops(tensor) or tensor.is_quantized or tensor.layout in _SPARSE
 
 
 class Recorder:
@@ -52,6 +58,8 @@ class Recorder:
         self.literals: dict[Value, torch.Tensor] = {}
         # Those that NumPy was given, each with its data then.
         self.arrays: list[tuple[Value, torch.Tensor]] = []
+        # Quantised, packed and sparse weights, each with the plain ones that it consists of.
+        self.unpacked: dict[int, tuple[Any, Any]] = {}
         self.modules = ""
         self.epoch = 0
         # How many decompositions lie within each other.
@@ -129,7 +137,7 @@ class Recorder:
                 raise self.refusal("forward keeps a tensor of an earlier run outside the model")
             tensor = given.computed()
             self._leftovers.append(given)
-        elif private.runs_its_own_ops(given):
+        elif is_foreign(given):
             raise Foreign
         elif private.is_transformed(given):
             raise self.refusal("a tensor has left vmap or grad other than by being returned")
@@ -209,6 +217,8 @@ class Recorder:
             return given
         elif kind is torch.Generator:
             return self.take(None, key, values)
+        elif kind is torch.ScriptObject:
+            raise Foreign
         else:
             raise self.refusal(f"an op takes a {kind.__name__}, which has no ONNX form")
         values.append(value)

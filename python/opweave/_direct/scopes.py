@@ -10,11 +10,10 @@ from typing import Any, NamedTuple
 
 import torch
 
-from opweave._direct.recorder import Recorder
+from opweave._direct.recorder import Recorder, is_foreign
 from opweave._direct.stand_in import StandIn
 from opweave._direct.tape import Value
 from opweave._frontend.names import class_name
-from opweave._torch import private
 from opweave._torch.patching import patched
 from opweave._torch.private import pytree
 
@@ -38,7 +37,7 @@ def module_scopes(
         return [
             recorder.value_of(each)
             for each in found
-            if type(each) is StandIn or not private.runs_its_own_ops(each)
+            if type(each) is StandIn or not is_foreign(each)
         ]
 
     def call(module: torch.nn.Module, /, *args: Any, **kwargs: Any) -> Any:

@@ -66,7 +66,10 @@ class ScriptInliner:
         emit = self._writer.emit
         if kind.kind() == "OptionalType":
             test = "prim::__is__" if example is None else "prim::__isnot__"
-            self._assume(emit(test, [output, None], name), "a script gives None only if it did for the example")
+            self._assume(
+                emit(test, [output, None], name),
+                "a script gives None only if it did for the example",
+            )
             if example is not None:
                 output, kind = emit("prim::unchecked_cast", [output], name), kind.getElementType()
         if isinstance(example, int):
@@ -80,7 +83,9 @@ class ScriptInliner:
             items = example.items() if isinstance(example, dict) else enumerate(example)
             for key, item in items:
                 part = parts[key if kind.kind() == "TupleType" else -1]
-                self._bind(emit("prim::__getitem__", [output, key], name), part, item, results, name)
+                self._bind(
+                    emit("prim::__getitem__", [output, key], name), part, item, results, name
+                )
 
     def _assume(self, condition: Any, text: str) -> None:
         self._writer.add_node("opweave::assume", [condition, _REASON, text], None, [], "")

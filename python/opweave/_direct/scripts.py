@@ -138,7 +138,8 @@ def scripts_followed(recorder: Recorder) -> Iterator[None]:
 
     def intercepted(original: Any) -> Callable[..., Any]:
         def call(callee: Any, /, *args: Any, **kwargs: Any) -> Any:
-            if threading.get_ident() != thread or not private.is_intercepting():
+            is_seen = threading.get_ident() == thread and private.is_intercepting()
+            if not is_seen or private.is_native_method(callee):
                 return original(callee, *args, **kwargs)
             return _call(recorder, original, callee, args, kwargs)
 

@@ -12,7 +12,7 @@ import torch
 from opweave._direct.aliases import call_unless_in_doubt
 from opweave._direct.evaluation import in_earnest
 from opweave._direct.facts import facts_of
-from opweave._direct.recorder import Recorder, aten
+from opweave._direct.recorder import Foreign, Recorder, aten
 from opweave._direct.tape import Layout, Type
 
 # By the op's identity. Each takes the recorder, the op, and its arguments.
@@ -110,6 +110,11 @@ def _literal(recorder: Recorder, op: Any, tensor: Any) -> Any:
 
 
 _handles("reshape", "reshape_as", "flatten.using_ints", "contiguous")(call_unless_in_doubt)
+
+
+@_handles("quantize_per_tensor", "quantize_per_tensor.tensor_qparams")
+def _encode(*_: Any, **__: Any) -> Any:
+    raise Foreign
 
 
 @_handles("detach_")

@@ -44,6 +44,10 @@ NAMES = {
     "is_traceable_wrapper_subclass": "torch.utils._python_dispatch:is_traceable_wrapper_subclass",
     "math_attention": "torch._higher_order_ops.flex_attention:math_attention",
     "map_like_dynamic_shapes": "torch.export.dynamic_shapes:_tree_map_with_path",
+    "pad_packed_sequence": "torch:_pad_packed_sequence",
+    "pad_packed_sequence_op": "torch:ops.aten._pad_packed_sequence.default",
+    "quantized_decomposed": "torch.ao.quantization.fx._decomposed:torch.ops.quantized_decomposed",
+    "scan": "torch._higher_order_ops.scan:scan_op",
     "without_torch_function": "torch._C:DisableTorchFunction",
 }
 _COMPOSITE = torch.DispatchKey.CompositeImplicitAutograd
@@ -289,6 +293,11 @@ def compiled(script: Any) -> Any:
 def script_callables() -> list[Any]:
     """The classes of scripted functions and methods, if this torch has TorchScript."""
     return [torch._C.ScriptFunction, torch._C.ScriptMethod] if hasattr(torch.jit, "trace") else []
+
+
+def is_native_method(callee: Any) -> bool:
+    """Whether it belongs to a C++ class, such as a quantised layer's packed weights."""
+    return hasattr(callee, "owner") and ".torch.classes." in callee.owner._type().qualified_name()
 
 
 def has_forward(script: Any) -> bool:

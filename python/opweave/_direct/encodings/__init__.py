@@ -1,0 +1,1 @@
+"""Quantised and sparse tensors, which the tape holds as the plain tensors that encode them."""
