@@ -1,6 +1,6 @@
 import pytest
 import torch
-from kit import check, op_types, refusal, save
+from kit import check, op_types
 from torch import nn
 from torch.nn import functional as F
 
@@ -82,6 +82,6 @@ def test_antialiasing_spreads_a_nan_no_further_than_pytorch():
     check(resize, torch.randn(4, 4, 11, 19))
 
 
-def test_filtering_bytes_is_refused():
-    save(nn.Upsample(5, mode="bilinear"), torch.ones(1, 3, 4, 4, dtype=torch.uint8))
-    assert "convert to float" in refusal()
+def test_bytes_are_filtered_in_fixed_point():
+    image = torch.randint(256, (1, 3, 4, 9), dtype=torch.uint8)
+    check(nn.Upsample(5, mode="bilinear"), image, opsets=(11, 21))

@@ -520,3 +520,32 @@ def test_it_imports_nothing_heavy():
         assert not {"sympy", "torch._dynamo", "onnx"} & sys.modules.keys()
     """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("rank", [1, 2])
+def test_a_convolution_with_a_group_for_each_sample(rank):
+    plain, transposed = getattr(F, f"conv{rank}d"), getattr(F, f"conv_transpose{rank}d")
+
+    def forward(x):
+        image, kernels = x.flatten(0, 1)[None], x[:, :, None, :3].repeat_interleave(2, 2)
+        kernels, groups = kernels.flatten(0, 1), x.shape[0]
+        bias = kernels.flatten(1).sum(1)
+        return (
+            plain(image, kernels, bias, 2, 3, 2, groups),
+            plain(image[0], kernels, padding="same", groups=groups),
+            transposed(image, kernels, bias, 3, 4, 1, groups, 2),
+        )
+
+    check(forward, *(randn(n, 2, *[6] * rank) for n in (2, 1, 3)))
+
+
+@pytest.mark.parametrize("antialias", [False, True])
+@pytest.mark.parametrize("mode", ["bilinear", "bicubic"])
+def test_bytes_are_resized_exactly(mode, antialias):
+    def forward(x):
+        sizes = {"size": (8, 13)}, {"size": (20, 9), "align_corners": True}, {"scale_factor": 1.7}
+        return [F.interpolate(x, mode=mode, antialias=antialias, **each) for each in sizes]
+
+    shapes = (20, 24), (31, 17), (8, 5), (3, 9)
+    images = [torch.randint(256, (2, 3, *shape), dtype=torch.uint8) for shape in shapes]
+    check(forward, *images, axes=(2, 3))

@@ -109,7 +109,7 @@ _FLOAT_FORMS: dict[str, Callable[..., Any]] = {
         name: getattr(torch.ops.aten, name)
         for name in _names("""
             add cat celu clamp elu group_norm hardswish layer_norm matmul max_pool1d max_pool2d mul
-            prelu relu6 sigmoid softmax threshold leaky_relu
+            relu6 sigmoid softmax threshold leaky_relu
         """)
     },
     "instance_norm": lambda x, weight, bias, eps: functional.instance_norm(
