@@ -47,6 +47,7 @@ class Facts:
         return kwargs.get(name, self.defaults.get(name))
 
 
+_PLAIN_TYPES = "IntType", "FloatType", "BoolType"
 _KNOWN: dict[int, Facts] = {}
 
 
@@ -69,7 +70,7 @@ def _read(op: Any) -> Facts:
             owners.get(frozenset(each.alias_info.before_set)) if _is_written(each) else None
             for each in schema.returns
         ],
-        plain=[str(each.real_type) in ("int", "float", "bool") for each in schema.returns],
+        plain=[each.real_type.kind() in _PLAIN_TYPES for each in schema.returns],
         written=[each.name for each in written],
         # The norms' schemas do not own up to their running statistics.
         writes=bool(written) or "running_mean" in parameters,
