@@ -27,6 +27,7 @@ def parse_arguments():
     parser.add_argument("names", nargs="*", help="OpInfo names or patterns, such as 'linalg.*'")
     parser.add_argument("--dtype", default="float32")
     parser.add_argument("--dynamic", action="store_true", help="open axes, run at other sizes too")
+    parser.add_argument("--direct", action="store_true", help="from modules; checks strides too")
     parser.add_argument("--opset", type=int)
     parser.add_argument("--runtime", choices=RUNTIMES, default="onnxruntime", help="the judge")
     parser.add_argument("--samples", type=int, default=10, help="at most this many an entry")
@@ -100,6 +101,10 @@ def main():
     if options.all or options.quick:
         return run_whole(options) if options.all else run_quick(options)
     suite = options.dtype + "-dynamic" * options.dynamic
+    if options.direct:
+        from . import direct
+
+        return direct.score(suite, options.names, options.opset, options.samples)
     fill_cache(suite, options.samples, options)
     verdicts = score(suite, options.opset, options.samples, options)
     if not verdicts:

@@ -106,11 +106,14 @@ def checked_run(call, replay, args, suite):
     return to_arrays(args), expected
 
 
-def resized(tensor, example, sizes):
+def is_symbolic(size):
+    return isinstance(size, torch.SymInt) and not size.node.expr.is_number
+
+
+def resized(tensor, sizes, example=None):
     """Crop or repeat, which keeps values in their domain; repeated floats are scaled apart."""
-    for axis, size in enumerate(example.shape):
-        old = tensor.shape[axis]
-        if isinstance(size, torch.SymInt) and not size.node.expr.is_number and old in sizes:
+    for axis, old in enumerate(tensor.shape):
+        if old in sizes and (example is None or is_symbolic(example.shape[axis])):
             tensor = tensor.index_select(axis, torch.arange(sizes[old]) % old)
             if tensor.is_floating_point():
                 added = tensor.movedim(axis, 0)[old:]
@@ -126,7 +129,7 @@ def runs_at_other_sizes(call, program, replay, args, suite):
     for step in (-1, 3):
         changes = [(size, size + step) for size in sizes if size + step > 1]
         for change in (changes, *([one] for one in changes)):
-            other = [resized(*pair, dict(change)) for pair in zip(args, examples, strict=True)]
+            other = [resized(x, dict(change), like) for x, like in zip(args, examples, strict=True)]
             if all(new.shape == old.shape for new, old in zip(other, args, strict=True)):
                 continue
             try:
@@ -147,10 +150,14 @@ def plain_arguments(program):
     return {}
 
 
-def capture_sample(info, sample, entry, suite):
+def arguments_of(sample):
     tensors = tensors_of(sample)
     assert not any(t.is_complex() or t.layout != torch.strided for t in tensors)
-    args = tuple(t.detach().clone(memory_format=torch.contiguous_format) for t in tensors)
+    return tuple(t.detach().clone(memory_format=torch.contiguous_format) for t in tensors)
+
+
+def capture_sample(info, sample, entry, suite):
+    args = arguments_of(sample)
     call, dynamic = Call(info.op, sample), suite.endswith("-dynamic")
     axes = tuple(dict.fromkeys(range(t.ndim), torch.export.Dim.AUTO) for t in args)
     shapes = (axes,) if dynamic else None

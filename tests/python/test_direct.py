@@ -21,8 +21,8 @@ import torch
 from kit import DYNAMIC, Fn, assert_matches, dims, op_types, open_session, run, write_plugin
 from opweave import builder
 from torch import nn, randn
+from torch._higher_order_ops import associative_scan, scan, while_loop
 from torch._higher_order_ops import map as map_rows
-from torch._higher_order_ops import scan, while_loop
 from torch.nn import functional as F
 from torch.nn.attention.flex_attention import flex_attention
 
@@ -97,6 +97,7 @@ SYMBOLIC = {
     "tensor_of_sizes": lambda x: (torch.tensor(x.shape), x.new_tensor([[len(x), 0.5]])),
     "tensor_as_index": lambda x: (x[x[:, 0].argmax()], x[: (x[:, 0] > 0).sum()]),
     "tolist": lambda x: x * sum(x[0].tolist()),
+    "numpy_on_the_way": lambda x: x * sum(x[0].cpu().numpy().tolist()) + x.sum().numpy().item(),
     "constants": lambda x: torch.cat([x * n for n in torch.arange(3).add_(1).tolist()]),
     "numbers_out": lambda x: (x.shape[0] * 2, x.shape[0] > 2, 3),
     "literal": lambda x: x + torch.tensor([1.0, 2, 3, 4]).mul_(x[0]),
@@ -111,6 +112,7 @@ SYMBOLIC = {
     "while_loop": lambda x: while_loop(lambda v: v.abs().max() > 0.1, lambda v: (v / 2,), (x,)),
     "map": lambda x: map_rows(lambda row: row.softmax(0), x),
     "vmap": lambda x: torch.vmap(lambda row: row[1:].dot(row[:-1]))(x),
+    "vmap_of_any_layout": lambda x: torch.vmap(torch.outer)(x.sort().values, x.roll(1, 0)),
     "no_row": lambda x: torch.ops.aten.tanh_backward(x, x.tanh()),
 }
 
@@ -205,6 +207,16 @@ def test_scan():
     with warnings.catch_warnings(action="ignore"):
         export(lambda x: scan(step, torch.zeros(4), x), randn(3, 4))
     assert_matches(lambda x: (x.sum(0), (x.cumsum(0) - x) * 2), randn(5, 4))
+
+
+@pytest.mark.filterwarnings("ignore::opweave.ExportWarning")
+def test_associative_scan():
+    def combine(a, b):
+        return a[0] + b[0], a[1] * b[1]
+
+    export(lambda x: associative_scan(combine, (x, x), 0, combine_mode="generic"), randn(3, 4))
+    for rows in 1, 6:
+        assert_matches(lambda x: (x.cumsum(0), x.cumprod(0)), randn(rows, 4))
 
 
 def swallows(x):
@@ -549,3 +561,13 @@ def test_bytes_are_resized_exactly(mode, antialias):
     shapes = (20, 24), (31, 17), (8, 5), (3, 9)
     images = [torch.randint(256, (2, 3, *shape), dtype=torch.uint8) for shape in shapes]
     check(forward, *images, axes=(2, 3))
+
+
+def test_an_int_that_varies():
+    def forward(x, count, baked):
+        return x[:count] * count + baked
+
+    program = export(forward, randn(5), 1, 2, dynamic_shapes=((None, DYNAMIC, None),), verify=True)
+    for count in 0, 3, -2, 9:
+        x = randn(5)
+        torch.testing.assert_close(program(x, count, 2), (forward(x, count, 2),))

@@ -51,7 +51,7 @@ class DirectModel(CapturedModel):
         return (leaf, axis) in self._run.axes
 
     def other_shapes(self, change: Callable[[int], int]) -> dict[int, list[int]]:
-        shapes = {leaf: list(self.example.leaves[leaf].shape) for leaf in self.inputs}
+        shapes = {leaf: list(self.example.leaves[leaf].shape) for leaf, _ in self._run.axes}
         symbols = dict.fromkeys(given.symbol for given in self._run.axes.values())
         # An axis may have to stay the sum of two others, as a mask of a cache and an input does.
         sums = {

@@ -13,6 +13,7 @@ from opweave._direct.aliases import call_unless_in_doubt
 from opweave._direct.evaluation import in_earnest
 from opweave._direct.numbers import SYMBOLIC
 from opweave._direct.recorder import Recorder, aten
+from opweave._direct.special_ops import UNKNOWN_LAYOUT
 from opweave._direct.stand_in import StandIn
 from opweave._torch import private
 from opweave._torch.private import pytree
@@ -105,6 +106,12 @@ def _to_list(recorder: Recorder, tensor: Any) -> Any:
 
 @_method("numpy")
 def _to_numpy(recorder: Recorder, tensor: Any, *, force: bool = False) -> Any:
+    # In `x.numpy().tolist()`, the array is only a detour.
+    is_detour = sources.method_called_on_result() in ("tolist", "item")
+    return tensor if is_detour else _checked_array(recorder, tensor)
+
+
+def _checked_array(recorder: Recorder, tensor: Any) -> Any:
     """NumPy gets the example's data, which the model then checks. It may not write them."""
     value = recorder.value_of(tensor)
     example = recorder.compute(value)
@@ -125,7 +132,7 @@ def _to_numpy(recorder: Recorder, tensor: Any, *, force: bool = False) -> Any:
 
 @_method("__array__")
 def _to_array(recorder: Recorder, tensor: Any, dtype: Any = None, **_: Any) -> Any:
-    array = _to_numpy(recorder, tensor)
+    array = _checked_array(recorder, tensor)
     return array if dtype is None else array.astype(dtype)
 
 
@@ -158,12 +165,20 @@ def _set_data(recorder: Recorder, *_: Any) -> Any:
     raise recorder.refusal("the model assigns to a tensor's .data; write .data.copy_(...)")
 
 
+@_replaces(torch.as_strided, torch.Tensor.as_strided)
+@_replaces(torch.Tensor.stride, torch.Tensor.storage_offset, torch.Tensor.is_contiguous)
+def _read_layout(recorder: Recorder, tensor: Any = None, *_: Any, **__: Any) -> Any:
+    if recorder.has_made_up_strides and (tensor is None or private.is_transformed(tensor)):
+        raise recorder.refusal(UNKNOWN_LAYOUT)
+    return NotImplemented
+
+
 @_method("contiguous")
 def _contiguous(
     recorder: Recorder, tensor: Any, memory_format: Any = torch.contiguous_format
 ) -> Any:
     if recorder.is_observed:
-        return NotImplemented
+        return _read_layout(recorder, tensor)
     given = recorder.value_of(tensor).type
     if given.layout is not None and recorder.inference.layouts.fits(given, memory_format):
         return tensor

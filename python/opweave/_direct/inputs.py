@@ -39,6 +39,13 @@ def _bound(declared: Any, name: str) -> int | None:
     return found if isinstance(found, int) else None
 
 
+def int_symbol(typist: _core.Typist, leaf: int, declared: Any, example: int) -> _core.Size:
+    """It may be negative. The model would not check a minimum of 2 or less."""
+    lowest = _bound(declared, "min") or 0
+    bounds = lowest if lowest > 2 else None, _bound(declared, "max")
+    return typist.symbol(f"int{leaf}", True, *bounds, example)
+
+
 def read_axes(sample: Sample, axes: Axes) -> dict[tuple[int, int], Axis]:
     """Axes of one name share a symbol. A plain name that the example contradicts only names."""
     named: dict[str, Symbol] = {}

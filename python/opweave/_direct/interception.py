@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from opweave._direct.associative import associative_scan
 from opweave._direct.control import run_higher_order
 from opweave._direct.functions import FUNCTIONS
 from opweave._direct.recorder import Foreign, Recorder
@@ -58,6 +59,8 @@ class _Functions(torch.overrides.TorchFunctionMode):
                     return result
         elif isinstance(func, private.HigherOrderOperator):
             with self:
+                if func.name() == "associative_scan":
+                    return associative_scan(recorder, *args, **(kwargs or {}))
                 return run_higher_order(recorder, func, args, kwargs or {})
         return func(*args, **kwargs) if kwargs else func(*args)
 

@@ -64,7 +64,7 @@ class Recorder:
         self.epoch = 0
         # How many decompositions lie within each other.
         self.depth = 0
-        self.is_running = False
+        self.is_running = self.has_made_up_strides = False
         # Whether autograd sees the ops, and whether forward has asked for that.
         self.differentiates = self.wants_gradients = False
         # The steps that copy at some sizes only, and the positions among them of those to settle.

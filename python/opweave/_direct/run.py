@@ -16,7 +16,7 @@ from opweave._direct import fallback
 from opweave._direct.containers import arguments_kept, boxed, unboxed
 from opweave._direct.evaluation import in_earnest
 from opweave._direct.holdings import Holdings, Weight
-from opweave._direct.inputs import Axis
+from opweave._direct.inputs import Axis, int_symbol
 from opweave._direct.interception import intercepting
 from opweave._direct.numbers import SYMBOLIC
 from opweave._direct.recorder import Foreign, Recorder
@@ -41,6 +41,8 @@ class Request:
     # Those of the core that types the ops.
     options: _core.Options
     keeps_module_calls: bool
+    # The inputs that are ints, each with what dynamic_shapes declares.
+    ints: dict[int, Any]
     differentiates: bool = False
     hashes_sizes: bool = False
 
@@ -95,7 +97,11 @@ class Run:
         self.weights = holdings.name(recorder.weights)
         self._require_same_arrays()
 
-    def _add_input(self, leaf: int, tensor: torch.Tensor) -> Any:
+    def _add_input(self, leaf: int, tensor: Any) -> Any:
+        if leaf in self.request.ints:
+            self.inputs[leaf] = value = self.recorder.add_leaf(int, tensor)
+            value.size = int_symbol(self.typist, leaf, self.request.ints[leaf], tensor)
+            return self.recorder.show(value)
         if type(tensor) not in (torch.Tensor, torch.nn.Parameter) and not private.is_fake(tensor):
             raise self.recorder.refusal(f"an input is a {type(tensor).__name__}")
         sizes = [

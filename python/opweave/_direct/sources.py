@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dis
 import functools
 import linecache
 import os
@@ -30,6 +31,17 @@ def caller() -> FrameType | None:
     while frame is not None and is_ours(frame):
         frame = frame.f_back
     return frame
+
+
+def method_called_on_result() -> str | None:
+    """Its name, if the caller's next step is to call one without arguments on what it gets."""
+    frame = caller()
+    assert frame is not None
+    rest = [x for x in dis.get_instructions(frame.f_code) if x.offset > frame.f_lasti]
+    load, call, *_ = [x for x in rest if x.opname != "PRECALL"] + [None] * 2
+    if not (load and call and load.opname in ("LOAD_METHOD", "LOAD_ATTR")):
+        return None
+    return str(load.argval) if (call.opname, call.arg) == ("CALL", 0) else None
 
 
 class Sources:

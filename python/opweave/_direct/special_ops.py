@@ -14,9 +14,11 @@ from opweave._direct.evaluation import in_earnest
 from opweave._direct.facts import facts_of
 from opweave._direct.recorder import Foreign, Recorder, aten
 from opweave._direct.tape import Layout, Type
+from opweave._torch import private
 
 # By the op's identity. Each takes the recorder, the op, and its arguments.
 SPECIAL_OPS: dict[int, Callable[..., Any]] = {}
+UNKNOWN_LAYOUT = "the model asks how a tensor lies in memory, which is not known"
 _WIDEST = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: torch.complex128}
 
 
@@ -61,8 +63,13 @@ def _laid_out(recorder: Recorder, tensor: Any) -> tuple[Type, Layout]:
         example = recorder.compute(value)
         with in_earnest():
             given = recorder.type_of(example) if given.is_static else given
+    if given.layout is None and private.are_transforms_active():
+        # vmap and grad note the strides of all that they wrap.
+        recorder.has_made_up_strides = True
+        layout = recorder.inference.layouts.dense(given.sizes)
+        given = recorder.inference.type(given.dtype, given.sizes, layout, given.device)
     if given.layout is None:
-        raise recorder.refusal("the model asks how a tensor lies in memory, which is not known")
+        raise recorder.refusal(UNKNOWN_LAYOUT)
     return given, given.layout
 
 

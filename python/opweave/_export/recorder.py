@@ -225,12 +225,15 @@ class Recorder:
         sample = OpenSample(opened.leaves, opened.spec)
         shapes = dynamic.by_parameter(signature, sample, self._shapes(given), settings.input_names)
         names = dynamic.default_input_names(signature, sample)
-        inputs = {i: n for i, n in enumerate(names) if isinstance(sample.leaves[i], torch.Tensor)}
+        ints = dynamic.dynamic_ints(signature, sample, shapes)
+        inputs = {
+            i: n for i, n in enumerate(names) if torch.is_tensor(sample.leaves[i]) or i in ints
+        }
         axes = self._declared_axes(signature, sample, inputs, shapes, settings)
         if shapes is not None:
-            dynamic.require_all_found(shapes, axes)
+            dynamic.require_all_found(shapes, len(axes) + len(ints))
         has_rows = bool(_module_patterns(settings))
-        request = Request(self.model, sample, inputs, Settings().options(), has_rows)
+        request = Request(self.model, sample, inputs, Settings().options(), has_rows, ints)
         with symbolic_functions_kept(inline_others=self.inline_autograd):
             return capture(request, axes), axes
 

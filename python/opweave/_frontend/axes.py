@@ -76,6 +76,10 @@ def _checked_axis(tensor: torch.Tensor, axis: int, owner: str) -> int:
     return axis % tensor.ndim
 
 
+def _is_dynamic(declared: Any) -> bool:
+    return not isinstance(declared, int | None) and declared != Dim.STATIC
+
+
 def from_dynamic_shapes(signature: inspect.Signature, sample: Sample, shapes: Any) -> Axes:
     axes: Axes = {}
     for leaf, entry in _pair(_bind(signature, sample), shapes):
@@ -83,19 +87,27 @@ def from_dynamic_shapes(signature: inspect.Signature, sample: Sample, shapes: An
         if not isinstance(tensor, torch.Tensor) or not isinstance(entry, Mapping | list | tuple):
             continue
         for axis, declared in entry.items() if isinstance(entry, Mapping) else enumerate(entry):
-            if not isinstance(declared, int | None) and declared != Dim.STATIC:
+            if _is_dynamic(declared):
                 axes[leaf, _checked_axis(tensor, axis, "dynamic_shapes")] = declared
     return axes
 
 
-def require_all_found(shapes: Any, axes: Axes) -> None:
+def dynamic_ints(signature: inspect.Signature, sample: Sample, shapes: Any) -> dict[int, Any]:
+    """The leaves that are ints and may vary, each with what `shapes` declares for it."""
+    return {
+        leaf: entry
+        for leaf, entry in _pair(_bind(signature, sample), shapes)
+        if type(sample.leaves[leaf]) is int and _is_dynamic(entry)
+        if not isinstance(entry, Mapping | list | tuple)
+    }
+
+
+def require_all_found(shapes: Any, count: int) -> None:
     """For a front end other than torch.export, which reports what does not fit."""
-    leaves = pytree.tree_leaves(shapes)
-    if sum(not isinstance(x, int | None) and x != Dim.STATIC for x in leaves) != len(axes):
+    if sum(map(_is_dynamic, pytree.tree_leaves(shapes))) != count:
         raise CaptureError(
-            "dynamic_shapes names something that is no axis of a tensor among the arguments\n"
-            "  help: nest it as the arguments are; for an int that varies, pass a tensor, or "
-            'capture="export"'
+            "dynamic_shapes names something that is neither an int nor an axis of a tensor among "
+            "the arguments\n  help: nest it as the arguments are"
         )
 
 

@@ -244,6 +244,23 @@ def fake_kernel_context(context: Any) -> Any:
     return _find("torch._library.fake_impl:set_ctx_getter")(lambda: context)
 
 
+def _generic_scans_as_ops(thread: int) -> contextlib.AbstractContextManager[None]:
+    """`associative_scan` halves its input in Python, which never ends for a dynamic length."""
+    module, name = "torch._higher_order_ops.associative_scan", "generic_associative_scan"
+    halving, op = _find(f"{module}:{name}"), _find(f"{module}:associative_scan_op")
+
+    def scan(combine: Any, leaves: Any, dim: int = 0, additional_inputs: Any = ()) -> Any:
+        if threading.get_ident() != thread or type(leaves[0].shape[dim]) is int:
+            return halving(combine, leaves, dim, additional_inputs)
+
+        def combine_rows(*rows: Any) -> list[Any]:
+            return [x[0] for x in pytree.tree_leaves(combine(*(row[None] for row in rows)))]
+
+        return op(combine_rows, leaves, additional_inputs)
+
+    return _setting(module, name, scan)
+
+
 @contextlib.contextmanager
 def as_in_torch_export() -> Iterator[None]:
     """Libraries see that they are exported, and nothing is compiled."""
@@ -273,6 +290,7 @@ def as_in_torch_export() -> Iterator[None]:
         else:
             stack.enter_context(patched(torch, "compile", compile_later))
         stack.enter_context(_setting(module, name, call))
+        stack.enter_context(_generic_scans_as_ops(thread))
         if hasattr(torch.compiler, "_session_flags"):  # newer releases keep them for each thread
             flags = (_find(f"torch.compiler:_IS_{each}") for each in ("COMPILING", "EXPORTING"))
             stack.enter_context(_find("torch.compiler:_session_flags")(*flags))
