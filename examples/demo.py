@@ -1,4 +1,4 @@
-"""Export a ResNet-18, convert it, and run it in ONNX Runtime at another batch size."""
+"""Export a small language model and generate with it; without the hub, convert a ResNet-18."""
 
 import subprocess
 import tempfile
@@ -6,11 +6,21 @@ import time
 from pathlib import Path
 
 import onnxruntime
+import opweave
 import torch
 import torchvision
 
+NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
-def main(folder: Path) -> None:
+
+def generate(folder: Path) -> None:
+    print(f"$ python -m opweave export {NAME} -o {folder}", flush=True)
+    result = opweave.export_pretrained(NAME, folder, verbose=True)
+    print(result, "\nThose lines print:", flush=True)
+    exec(result.usage, {})
+
+
+def classify(folder: Path) -> None:
     torch.manual_seed(0)
     model = torchvision.models.resnet18().eval()
     shapes = ({0: torch.export.Dim.DYNAMIC},)
@@ -33,4 +43,8 @@ def main(folder: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+        try:
+            generate(Path(scratch))
+        except opweave.UsageError as error:
+            print(f"{error}\nSo here is a model that needs no download.")
+            classify(Path(scratch))

@@ -22,6 +22,7 @@ PYTHON_LAYERS = """
     _conversion
     _verification
     _export
+    _pretrained
     __init__
     __main__ testing
 """

@@ -88,6 +88,7 @@ void bind_data(nb::module_& module) {
              new (handle) StorageHandle{std::make_shared<Storage>(std::move(storage))};
            })
       .def("stop_noting_reads", [](StorageHandle& handle) { handle.storage->stop_noting_reads(); })
+      .def("release_pages", [](const StorageHandle& handle) { handle.storage->release_pages(); })
       .def("reads_differ",
            [](const StorageHandle& handle) { return handle.storage->reads_differ(); });
   nb::class_<core::TensorData>(module, "TensorData")

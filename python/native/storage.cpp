@@ -1,5 +1,7 @@
 #include "python/native/storage.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <string_view>
 
@@ -19,7 +21,8 @@ size_t hash(std::span<const std::byte> bytes) {
 Storage::Storage(nb::object storage)
     : storage_(std::move(storage)),
       bytes_(static_cast<const std::byte*>(PyLong_AsVoidPtr(storage_.attr("data_ptr")().ptr())),
-             nb::cast<size_t>(storage_.attr("nbytes")())) {}
+             nb::cast<size_t>(storage_.attr("nbytes")())),
+      is_file_(!storage_.attr("filename").is_none()) {}
 
 Storage::~Storage() {
   const nb::gil_scoped_acquire held;
@@ -31,10 +34,20 @@ void Storage::read(uint64_t offset, std::span<std::byte> destination) const {
     throw core::Error("a tensor reaches beyond its storage");
   }
   std::ranges::copy(bytes_.subspan(offset, destination.size()), destination.begin());
+  release(bytes_.subspan(offset, destination.size()));
   if (!is_noting_) return;
   const size_t seen = hash(destination);
   const std::scoped_lock lock(mutex_);
   reads_.try_emplace({offset, destination.size()}, seen);
+}
+
+void Storage::release(std::span<const std::byte> bytes) const {
+  if (!is_file_) return;
+  // The system maps whole runs of pages around each one that is read. A mapping starts at a page.
+  constexpr size_t run = 1 << 21;
+  const size_t start = (bytes.data() - bytes_.data()) / run * run;
+  const size_t end = bytes.data() - bytes_.data() + bytes.size();
+  ::madvise(const_cast<std::byte*>(bytes_.data()) + start, end - start, MADV_DONTNEED);
 }
 
 bool Storage::reads_differ() const {

@@ -22,14 +22,22 @@ class Storage final : public core::Blob {
 
   uint64_t size() const override { return bytes_.size(); }
   void read(uint64_t offset, std::span<std::byte> destination) const override;
-  const std::byte* address() const override { return is_noting_ ? nullptr : bytes_.data(); }
+  const std::byte* address() const override {
+    return is_noting_ || is_file_ ? nullptr : bytes_.data();
+  }
+
+  /// Of a storage that is a shared mapping of a file, gives back the memory that reading took.
+  void release_pages() const { release(bytes_); }
 
   void stop_noting_reads() { is_noting_ = false; }
   bool reads_differ() const;
 
  private:
+  void release(std::span<const std::byte> bytes) const;
+
   nanobind::object storage_;
   std::span<const std::byte> bytes_;
+  bool is_file_;
   std::atomic<bool> is_noting_ = true;
   mutable std::mutex mutex_;
   /// Hashes, by offset and length.

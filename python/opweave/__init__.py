@@ -4,6 +4,7 @@ from opweave._conversion.program import Program
 from opweave._core import Attempt, Diagnostic, Report, Step
 from opweave._core import version as __version__
 from opweave._export.export import export
+from opweave._pretrained.export import PretrainedExport, export_pretrained
 from opweave._runtime.library import runtime_library
 from opweave._verification.verify import Verification, verify
 from opweave.errors import (
@@ -22,6 +23,7 @@ __all__ = [
     "Diagnostic",
     "Error",
     "ExportWarning",
+    "PretrainedExport",
     "Program",
     "Report",
     "Step",
@@ -30,6 +32,7 @@ __all__ = [
     "VerificationError",
     "__version__",
     "export",
+    "export_pretrained",
     "runtime_library",
     "verify",
 ]

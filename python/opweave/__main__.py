@@ -11,14 +11,17 @@ import warnings
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 
 import opweave
 from opweave._frontend.refusals import require_torchscript
 from opweave._installation import installation
+from opweave._pretrained.tasks import TASK_NAMES
 
 _USAGE = """\
+python -m opweave export NAME|FOLDER -o DIR         export a pretrained model of Hugging Face
 python -m opweave verify MODEL.pt2 MODEL.onnx       compare a converted model with PyTorch
 python -m opweave convert MODEL.pt --input SHAPE    convert a saved TorchScript model
 Every other command is that of the native opweave:
@@ -78,6 +81,85 @@ def _input(text: str) -> tuple[torch.Tensor, dict[int, str]]:
     return example, {axis: name for axis, name in enumerate(sizes) if not name.isdecimal()}
 
 
+def _add_conversion_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--opset", metavar="N", type=int)
+    parser.add_argument("--plugin", metavar="NAME|DIR", action="append")
+    parser.add_argument("--target", metavar="NAME|DIR")
+    parser.add_argument("--pass", dest="passes", metavar="NAME[:KEY=VALUE,...]", action="append")
+    parser.add_argument("--fallback", choices=["aten"])
+    parser.add_argument("--external-data", choices=["auto", "always"], default="auto")
+    state = parser.add_mutually_exclusive_group()
+    state.add_argument("--expose-state", action="store_true", default=None)
+    state.add_argument("--reset-state", action="store_false", default=None, dest="expose_state")
+    parser.add_argument("--assume-finite", action="store_true")
+    parser.add_argument("--no-checks", action="store_true")
+    parser.add_argument("--no-optimize", action="store_true")
+    parser.add_argument("--report", metavar="FILE", default=False)
+
+
+def _conversion_options(given: argparse.Namespace) -> dict[str, Any]:
+    return {
+        "opset_version": given.opset,
+        "plugins": given.plugin,
+        "target": given.target,
+        "passes": given.passes,
+        "fallback": given.fallback,
+        "external_data": given.external_data == "always",
+        "expose_state": given.expose_state,
+        "assume_finite": given.assume_finite,
+        "checks": not given.no_checks,
+        "optimize": not given.no_optimize,
+        "report": given.report,
+    }
+
+
+def _fixed_axis(text: str) -> tuple[str, int]:
+    name, _, size = text.partition("=")
+    if not size.strip().isdecimal():
+        raise argparse.ArgumentTypeError(f"'{text}' is not like batch_size=1")
+    return name.strip(), int(size)
+
+
+def _show_warning(message: Warning | str, category: type[Warning], *_: Any) -> None:
+    if issubclass(category, opweave.ExportWarning):
+        print(f"warning: {message}", file=sys.stderr)
+
+
+def _export(words: Sequence[str]) -> None:
+    parser = argparse.ArgumentParser(
+        "python -m opweave export",
+        description="Export a model of transformers, timm or sentence-transformers, and verify it.",
+    )
+    parser.add_argument("model", metavar="NAME|FOLDER", help="a name on the hub, or a folder")
+    parser.add_argument("-o", "--output", metavar="DIR", required=True)
+    parser.add_argument("--task", help=f"default: from the config; one of {', '.join(TASK_NAMES)}")
+    parser.add_argument(
+        "--trust-remote-code", action="store_true", help="let code from the model's repository run"
+    )
+    parser.add_argument("--no-verify", action="store_true", help="do not run the result")
+    parser.add_argument(
+        "--fix-axis", metavar="NAME=SIZE", action="append", default=[], type=_fixed_axis
+    )
+    _add_conversion_options(parser)
+    given = parser.parse_args(words)
+    with warnings.catch_warnings():
+        warnings.showwarning = _show_warning  # type: ignore[assignment]
+        try:
+            result = opweave.export_pretrained(
+                given.model,
+                given.output,
+                task=given.task,
+                trust_remote_code=given.trust_remote_code,
+                verify=not given.no_verify,
+                verbose=True,
+                fixed_axes=dict(given.fix_axis),
+                **_conversion_options(given),
+            )
+        except ValueError as error:
+            raise opweave.UsageError(str(error)) from error
+    print(result)
+
+
 def _convert(words: Sequence[str]) -> None:
     parser = _parser("convert", "Convert a model that torch.jit.save wrote.")
     parser.add_argument("model", metavar="MODEL.pt", type=Path)
@@ -91,20 +173,9 @@ def _convert(words: Sequence[str]) -> None:
         help="one for each input, such as batch,3,224,224 or int64[batch,length]",
     )
     parser.add_argument("-o", "--output", metavar="OUT.onnx", type=Path)
-    parser.add_argument("--opset", metavar="N", type=int)
-    parser.add_argument("--plugin", metavar="NAME|DIR", action="append")
-    parser.add_argument("--target", metavar="NAME|DIR")
-    parser.add_argument("--fallback", choices=["aten"])
     for names in ("--input-names", "--output-names"):
         parser.add_argument(names, metavar="A,B", type=lambda text: text.replace(",", " ").split())
-    parser.add_argument("--external-data", choices=["auto", "always"], default="auto")
-    state = parser.add_mutually_exclusive_group()
-    state.add_argument("--expose-state", action="store_true", default=None)
-    state.add_argument("--reset-state", action="store_false", default=None, dest="expose_state")
-    parser.add_argument("--assume-finite", action="store_true")
-    parser.add_argument("--no-checks", action="store_true")
-    parser.add_argument("--no-optimize", action="store_true")
-    parser.add_argument("--report", metavar="FILE", default=False)
+    _add_conversion_options(parser)
     given = parser.parse_args(words)
     output = given.output or given.model.with_suffix(".onnx")
     if output.exists() and output.samefile(given.model):
@@ -121,18 +192,9 @@ def _convert(words: Sequence[str]) -> None:
             tuple(example for example, _ in given.inputs),
             output,
             dynamic_shapes=[axes for _, axes in given.inputs],
-            opset_version=given.opset,
-            plugins=given.plugin,
-            target=given.target,
-            fallback=given.fallback,
             input_names=given.input_names,
             output_names=given.output_names,
-            external_data=given.external_data == "always",
-            expose_state=given.expose_state,
-            assume_finite=given.assume_finite,
-            checks=not given.no_checks,
-            optimize=not given.no_optimize,
-            report=given.report,
+            **_conversion_options(given),
         )
     except TypeError as error:
         raise opweave.UsageError(f"{error}\n  help: give one --input for each tensor") from error
@@ -151,6 +213,9 @@ def _is_torchscript(word: str) -> bool:
 def main(words: Sequence[str]) -> int:
     command, rest = words[0] if words else "--help", words[1:]
     try:
+        if command == "export":
+            _export(rest)
+            return 0
         if command == "verify":
             _verify(rest)
             return 0

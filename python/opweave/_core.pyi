@@ -35,6 +35,9 @@ class DType:
 class Storage:
     def __init__(self, storage: torch.UntypedStorage, /) -> None: ...
     def stop_noting_reads(self) -> None: ...
+    def release_pages(self) -> None:
+        """Of a shared mapping of a file, give back the memory that reading it took."""
+
     def reads_differ(self) -> bool:
         """Whether any of the bytes that were read until then have changed."""
 
