@@ -15,7 +15,7 @@ PYTHON_LAYERS = """
     _core
     errors
     _installation _torch
-    _runtime _translations
+    _rewrite _runtime _translations
     _frontend builder
     _exported _script
     _direct

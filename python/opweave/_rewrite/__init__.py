@@ -1,0 +1,1 @@
+"""Rewrites a function so that each of its statements can be run, and run again, by itself."""
