@@ -163,22 +163,30 @@ def copied_by_reshape(x):
     return y
 
 
+# Each has another path for the other input.
+FORKED = {
+    "equal": (lambda x: x + torch.equal(x, x.abs()), -torch.ones(3, 4)),
+    "squeeze": (lambda x: x.sum(1).squeeze(), torch.ones(1, 4)),
+    "cov": (lambda x: x.cov(), torch.ones(1, 4)),
+    "split": (lambda x: x.split(2)[-1], torch.ones(5, 4)),
+    "caught_assertion": (caught_assertion, torch.ones(2, 4)),
+}
+
+
+@pytest.mark.parametrize("name", FORKED)
+def test_what_pytorch_decides_holds_on_every_path(name):
+    function, other = FORKED[name]
+    check(function, torch.ones(3, 4), other)
+
+
 # Each holds for three rows of ones, and not for the other input.
 ASSUMED = {
-    "size": (lambda x: x * 2 if x.shape[0] > 1 else x, torch.ones(1, 4)),
-    "data": (lambda x: x * 2 if x.sum() > 0 else x, -torch.ones(3, 4)),
     "leaves_python": (lambda x: x * len(bin(int(x.sum()))), torch.ones(3, 4) * 9),
     "float_argument": (
         lambda x: F.layer_norm(x.cumsum(1), [4], eps=x.max().item()),
         torch.ones(3, 4) * 9,
     ),
     "numpy": (lambda x: x * int(np.sum(x[0].long().numpy())), torch.ones(3, 4) * 9),
-    "equal": (lambda x: x + torch.equal(x, x.abs()), -torch.ones(3, 4)),
-    "squeeze": (lambda x: x.sum(1).squeeze(), torch.ones(1, 4)),
-    "key": (lambda x: x * {1: 2, 0: 3}[x.shape[0] % 2], torch.ones(2, 4)),
-    "cov": (lambda x: x.cov(), torch.ones(1, 4)),
-    "split": (lambda x: x.split(2)[-1], torch.ones(5, 4)),
-    "caught_assertion": (caught_assertion, torch.ones(2, 4)),
     "copied_by_reshape": (copied_by_reshape, torch.ones(1, 4)),
 }
 
@@ -191,13 +199,6 @@ def test_what_python_decides_is_checked(name):
     assert_matches(function, torch.ones(3, 4))
     with pytest.raises(Exception, match="check that"):
         run(other)
-
-
-def test_a_loop_over_an_axis_fixes_it():
-    with pytest.warns(opweave.ExportWarning, match=r"fixed at 3.*test_direct.py:\d+"):
-        export(lambda x: sum(row * i for i, row in enumerate(x)), randn(3, 4), axes=(0, 1))
-    assert dims(onnx.load("m.onnx").graph.input[0])[0] == 3
-    assert_matches(lambda x: x[1] + 2 * x[2], randn(3, 7))
 
 
 def test_scan():

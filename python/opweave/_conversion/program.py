@@ -70,6 +70,10 @@ class Program:
         """What became of each op."""
         return self._converted.report
 
+    def explain(self) -> str:
+        """A line for each place where Python decides on sizes or data: what became of it."""
+        return "".join(f"{text}\n" for code, text in self._captured.notes if code == "decision")
+
     @property
     def model_proto(self) -> onnx.ModelProto:
         """A new copy of the model, with its weights."""

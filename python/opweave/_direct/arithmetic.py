@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -11,7 +10,7 @@ from opweave import _core
 from opweave._direct.numbers import OPERATORS, SYMBOLIC, Node
 from opweave._direct.tape import Extent, Operator, Value
 
-_OPS = {name: Operator(f"operator::{name}", function) for name, function in OPERATORS.items()}
+OPS = {name: Operator(f"operator::{name}", function) for name, function in OPERATORS.items()}
 _TO_BOOL = {"eq", "ne", "lt", "le", "gt", "ge", "sym_not"}
 _TO_INT = {"floor", "ceil", "trunc", "round"}
 _BITWISE = {"and_", "or_", "xor"}
@@ -94,7 +93,8 @@ class Arithmetic:
         self._record = record
         self._formulas = _formulas(typist)
         self._nodes: dict[tuple[type, _core.Size], Node] = {}
-        self._names = (f"u{count}" for count in itertools.count())
+        # Code that runs again starts from the same count, and so gets the same symbols.
+        self.symbol_count = 0
 
     def node(self, size: _core.Size, kind: type = int) -> Node:
         found = self._nodes.get((kind, size))
@@ -105,8 +105,11 @@ class Arithmetic:
     def number(self, size: Extent) -> Any:
         return size if isinstance(size, int) else self.node(size).number
 
-    def new_symbol(self, lowest: int | None, highest: int | None, hint: int | None) -> _core.Size:
-        return self.typist.symbol(next(self._names), False, lowest, highest, hint)
+    def new_symbol(
+        self, lowest: int | None, highest: int | None, hint: int | None, name: str = ""
+    ) -> _core.Size:
+        self.symbol_count += not name
+        return self.typist.symbol(name or f"u{self.symbol_count}", False, lowest, highest, hint)
 
     def show(self, value: Value) -> Any:
         """The number that the model gets for a value that was just computed."""
@@ -154,7 +157,7 @@ class Arithmetic:
             return kind(size)
         if size is not None and self.node(size, kind) in self.scope.values:
             return self.node(size, kind).number
-        value = self._record(_OPS[name], given, kind, size)
+        value = self._record(OPS[name], given, kind, size)
         if kind is int and size is None:
             hint = self.decisions.hint(value)
             value.size = self.new_symbol(None, None, hint)

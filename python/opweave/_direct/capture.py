@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
+import itertools
 import traceback
 from collections.abc import Iterable
 from types import TracebackType
@@ -13,14 +15,18 @@ import torch
 from opweave._direct import sources
 from opweave._direct.aliases import doubts_that_matter
 from opweave._direct.containers import OpenEager
-from opweave._direct.inputs import Axis, read_axes
+from opweave._direct.flow.calls import Call
+from opweave._direct.flow.forks import why_it_ends
+from opweave._direct.flow.plan import Caution, Plan, Replan, place_of
+from opweave._direct.inputs import read_axes
 from opweave._direct.recorder import WAY_OUT
+from opweave._direct.review import review
 from opweave._direct.run import Request, Run
-from opweave._direct.symbolic_calls import SymbolicCalls
+from opweave._direct.tape import Step
 from opweave._frontend.axes import Axes
 from opweave.errors import CaptureError, Error, warn
 
-_MOST_RUNS = 8
+_MOST_RUNS = 200
 
 
 def _without_our_frames(error: BaseException) -> BaseException:
@@ -53,64 +59,86 @@ def _explain(request: Request, error: Exception) -> NoReturn:
 
 
 def _fixed_axes(run: Run) -> dict[tuple[int, int], str]:
-    """Those whose size the run has assumed, each with the place."""
+    """Those whose size the run has assumed, each with why and where."""
     fixed = run.recorder.decisions.fixed
     places = {
-        axis.symbol: sources.place(fixed[size])
+        axis.symbol: fixed[size]
         for axis in run.axes.values()
         if (size := axis.size(run.typist)) in fixed
     }
     return {key: places[axis.symbol] for key, axis in run.axes.items() if axis.symbol in places}
 
 
-def _attempt(
-    request: Request,
-    axes: dict[tuple[int, int], Axis],
-    calls: SymbolicCalls,
-    settled: Iterable[int] = (),
-) -> tuple[Run, Exception | None]:
-    run = Run(request, axes)
-    run.recorder.settled.update(settled)
-    try:
-        with calls.applied():
-            run.call_model()
-    except Exception as error:
-        failure = run.recorder.failure
-        return run, failure if isinstance(failure, Error) else error
-    return run, None
+class Capture:
+    """Each run may teach it something for the next."""
 
+    def __init__(self, request: Request, declared: Axes) -> None:
+        self._request, self.declared = request, declared
+        self._axes = read_axes(request.sample, declared)
+        self._plan = Plan(Call)
 
-def capture(request: Request, declared: Axes) -> Run:
-    axes, calls = read_axes(request.sample, declared), SymbolicCalls()
-    run, error = _attempt(request, axes, calls)
-    if run.recorder.wants_gradients:
-        request = dataclasses.replace(request, differentiates=True)
-        run, error = _attempt(request, axes, calls)
-    if error is not None and run.recorder.decisions.wants_hash:
-        request = dataclasses.replace(request, hashes_sizes=True)
-        run, error = _attempt(request, axes, calls)
-    for _ in range(_MOST_RUNS):
-        if not calls.add(run.recorder.decisions.askers):
-            break
-        other, failure = _attempt(request, axes, calls)
-        if failure is not None and error is None:
-            calls = SymbolicCalls()
-            break
-        run, error = other, failure
-    # An axis that can have only one size makes a simpler model if it is static.
-    while fixed := _fixed_axes(run):
-        for (leaf, axis), place in fixed.items():
-            if declared[leaf, axis] != torch.export.Dim.AUTO:
+    def run(self) -> Run:
+        for count in itertools.count(1):
+            run, error = self._attempt()
+            if count % _MOST_RUNS == 0:
+                self._plan.retreat("its decisions take too many runs", Caution.code_as_it_is)
+            if not self._learns_from(run, error):
+                break
+        if error is not None:
+            _explain(self._request, error)
+        if doubts := doubts_that_matter(run.recorder, [output for _, output in run.outputs]):
+            other, error = self._attempt(doubts)
+            return other if error is None and not self._learns_from(other, error) else run
+        return run
+
+    def avoid(self, failures: Iterable[tuple[Step | None, str]]) -> bool:
+        """Takes why the last run has no ONNX form, each with the If or Loop around the fault.
+
+        Tells whether another run may do better.
+        """
+        plan, known = self._plan, len(self._plan.flattened)
+        for step, reason in (failures := list(failures)):
+            if step is not None:
+                plan.flattened.setdefault(place_of(step.source), reason)
+        return len(plan.flattened) > known or plan.retreat(failures[0][1], Caution.no_forks)
+
+    def _attempt(self, settled: Iterable[int] = ()) -> tuple[Run, Exception | None]:
+        self._plan.has_changed = False
+        run = Run(self._request, self._axes, self._plan)
+        run.recorder.settled.update(settled)
+        try:
+            with contextlib.suppress(Replan), self._plan.patches.applied():
+                run.call_model()
+        except Exception as error:
+            failure = run.recorder.failure
+            return run, failure if isinstance(failure, Error) else error
+        return run, None
+
+    def _learns_from(self, run: Run, error: Exception | None) -> bool:
+        request, plan, recorder = self._request, self._plan, run.recorder
+        wants_hash = recorder.decisions.wants_hash and (error or run.flow.has_cut_paths)
+        if recorder.wants_gradients and not request.differentiates:
+            self._request = dataclasses.replace(request, differentiates=True)
+        elif wants_hash and not request.hashes_sizes:
+            self._request = dataclasses.replace(request, hashes_sizes=True)
+        elif plan.has_changed or self._fixes_axes(run):
+            pass
+        elif error is not None:
+            return plan.retreat(why_it_ends(error), Caution.code_as_it_is)
+        else:
+            with contextlib.suppress(Replan):
+                review(run)
+            return plan.has_changed
+        return True
+
+    def _fixes_axes(self, run: Run) -> bool:
+        """An axis that can have only one size makes a simpler model if it is static."""
+        request, fixed = self._request, _fixed_axes(run)
+        for (leaf, axis), why in fixed.items():
+            if self.declared[leaf, axis] != torch.export.Dim.AUTO:
                 warn(
                     f"axis {axis} of '{request.inputs[leaf]}' is fixed at "
-                    f"{request.sample.leaves[leaf].shape[axis]}, because Python needs that size "
-                    f"({place})"
+                    f"{request.sample.leaves[leaf].shape[axis]}, because {why}"
                 )
-        axes = {key: axis for key, axis in axes.items() if key not in fixed}
-        run, error = _attempt(request, axes, calls)
-    if error is not None:
-        _explain(request, error)
-    if doubts := doubts_that_matter(run.recorder, [output for _, output in run.outputs]):
-        other, error = _attempt(request, axes, calls, doubts)
-        return other if error is None else run
-    return run
+        self._axes = {key: axis for key, axis in self._axes.items() if key not in fixed}
+        return bool(fixed)

@@ -9,13 +9,25 @@ from pathlib import Path
 
 import torch
 
+from opweave import _core
+from opweave._direct import sources
+from opweave._direct.capture import Capture
 from opweave._direct.evaluation import Evaluation, in_earnest
 from opweave._direct.run import Run
-from opweave._direct.tape import Type, values_in
+from opweave._direct.tape import Step, Type, values_in
 from opweave._direct.walker import Names, TapeWalker
 from opweave._frontend.captured import CapturedModel, Intermediate, Walk
 from opweave._frontend.eager import Eager
 from opweave._frontend.sample import Sample
+
+
+def _decisions(run: Run) -> Iterator[tuple[str, str]]:
+    for source, outcomes in run.recorder.decisions.outcomes.items():
+        line = sources.text(source)
+        yield (
+            "decision",
+            f"{sources.place(source)}: {'; '.join(outcomes)}" + f" | {line}" * bool(line),
+        )
 
 
 class DirectModel(CapturedModel):
@@ -23,6 +35,7 @@ class DirectModel(CapturedModel):
 
     def __init__(
         self,
+        capture: Capture,
         run: Run,
         eager: Eager,
         export: Callable[[], torch.export.ExportedProgram],
@@ -31,7 +44,10 @@ class DirectModel(CapturedModel):
     ) -> None:
         self.example = run.request.sample
         self.inputs = run.request.inputs
+        self.notes = list(_decisions(run))
+        self.capture = capture
         self._run = run
+        self._joins: dict[str, Step] = {}
         self._eager = eager
         self._export = export
         self._inline_autograd = inline_autograd
@@ -45,7 +61,22 @@ class DirectModel(CapturedModel):
         return self._eager
 
     def walk(self, walk: Walk) -> None:
-        TapeWalker(self._run, walk, inline_autograd=self._inline_autograd).run()
+        walker = TapeWalker(self._run, walk, inline_autograd=self._inline_autograd)
+        walker.run()
+        self._joins = walker.joins
+
+    def learns_from(self, report: _core.Report) -> bool:
+        steps, errors = report.steps, [x for x in report.diagnostics if x.severity == "error"]
+        # A branch fails with what it holds, which then tells more.
+        errors.sort(key=lambda each: each.step is None or steps[each.step].op.startswith("prim::"))
+        failures = [
+            (
+                None if each.step is None else self._joins.get(steps[each.step].name),
+                ": ".join([each.message, *each.details[:1]]),
+            )
+            for each in errors
+        ]
+        return self._run.flow.has_joined and self.capture.avoid(failures)
 
     def is_dynamic(self, leaf: int, axis: int) -> bool:
         return (leaf, axis) in self._run.axes

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from types import CodeType, FrameType
+from types import FrameType
 from typing import Any
 
 import torch
 
 from opweave import _core
 from opweave._direct import sources
-from opweave._direct.arithmetic import Arithmetic
+from opweave._direct.arithmetic import OPS, Arithmetic
 from opweave._direct.lookahead import shortcut
 from opweave._direct.numbers import SYMBOLIC, Node
-from opweave._direct.tape import ASSUME, Extent, Operator, Source, Value, mapped, values_in
+from opweave._direct.tape import ASSUME, Extent, Operator, Source, Step, Value, mapped, values_in
 
 # The core takes the result of an op that reads a layout to be what is recorded for it.
 _LAYOUT_FACT = Operator("aten::sym_storage_offset", lambda _tensor: 1)
@@ -23,15 +23,26 @@ class Undecided(Exception):
 
 
 class Decisions:
+    # What forks for a decision, or says why it cannot.
+    flow: Any
+
     def __init__(self, recorder: Any, arithmetic: Arithmetic) -> None:
         self._recorder = recorder
         self._arithmetic = arithmetic
         self.may_assume = True
         self.may_hash = self.wants_hash = False
-        # The sizes that the main block has fixed, and where.
-        self.fixed: dict[_core.Size, Source] = {}
-        # The code that has asked, each with the code of its callers.
-        self.askers: dict[CodeType, list[CodeType]] = {}
+        # The sizes that the main block has fixed, with why and where.
+        self.fixed: dict[_core.Size, str] = {}
+        # What became of the decisions of each line.
+        self.outcomes: dict[Source, dict[str, None]] = {}
+        self._hints: dict[Value, Any] = {}
+
+    def note(self, source: Source, outcome: str) -> None:
+        self.outcomes.setdefault(source, {})[outcome] = None
+
+    def note_proof(self, frame: FrameType) -> None:
+        if not sources.is_library(frame.f_code):
+            self.note((frame.f_code, frame.f_lineno), "proved")
 
     def hint(self, value: Value) -> Any:
         """The number in the example, if that is known without computing a tensor; else None."""
@@ -39,13 +50,15 @@ class Decisions:
         if found is not None:
             return value.type(found)
         step = value.step
-        if step is None or type(step.op) is not Operator or step.results is not value:
+        if step is None or type(step.op) is not Operator or "operator::" not in step.op.name:
             return None
-        given = mapped(self.hint, step.args)
-        try:
-            return None if None in given else value.type(step.op(*given))
-        except (ArithmeticError, TypeError, ValueError):
-            return None
+        if value not in self._hints:
+            given = mapped(self.hint, step.args)
+            try:
+                self._hints[value] = None if None in given else value.type(step.op(*given))
+            except (ArithmeticError, TypeError, ValueError):
+                return None
+        return self._hints[value]
 
     def truth(self, number: Any, frame: FrameType, asked: Any) -> bool:
         """`frame` wants the truth of `asked`, which is this number or a tensor that holds it."""
@@ -55,11 +68,14 @@ class Decisions:
         node = condition.node
         known = self._arithmetic.known(node)
         if known is not None:
+            self.note_proof(frame)
             return bool(known)
         root = self._recorder.sources.root
         found = shortcut(frame, root, is_bool=isinstance(asked, torch.SymBool))
         if found is None:
             return bool(self.fix(node))
+        outcome = "an assertion" if found.is_fact else "the same either way"
+        self.note(self._recorder.sources.current(), outcome)
         return self.expect(node, found.answer) if found.is_fact else found.answer
 
     def expect(self, node: Node, answer: bool = True) -> bool:
@@ -73,18 +89,21 @@ class Decisions:
         return answer
 
     def fix(self, node: Node) -> Any:
-        """The number as it is in the example."""
-        self.note_asker()
+        """The number as it is on this path, or else in the example."""
         known = self._arithmetic.known(node)
         if known is not None:
             return known
         recorder = self._recorder
         value = recorder.value_of(node)
-        if value.epoch == recorder.epoch and value.block is recorder.main:
+        if value.epoch == recorder.epoch:
             return node.pytype(recorder.compute(value))
         if not self.may_assume:
             raise Undecided
-        hint = self.hint(value)
+        answer = self.flow.settle(node)
+        if type(answer) is not str:
+            self._arithmetic.learn(node, answer)
+            return answer
+        why, hint = answer, self.hint(value)
         answer = node.pytype(recorder.compute(value) if hint is None else hint)
         if answer != answer:
             raise recorder.refusal("Python asks for a number that is NaN in the example")
@@ -93,7 +112,7 @@ class Decisions:
         else:
             condition = node.number == answer
         if isinstance(condition, SYMBOLIC):
-            self._assume(condition, answer, from_sizes=hint is not None)
+            self.assume(condition, answer, why, recorder.sources.current())
             self._arithmetic.learn(condition.node, True)
         self._arithmetic.learn(node, answer)
         return answer
@@ -119,24 +138,22 @@ class Decisions:
             recorder.record(ASSUME, [step.results, reason, ""], None)
         return bool(answer)
 
-    def note_asker(self) -> None:
-        frame = sources.caller()
-        if frame is not None and frame.f_code not in self.askers:
-            callers = self.askers[frame.f_code] = []
-            while (frame := frame.f_back) is not None:
-                callers.append(frame.f_code)
-
-    def _assume(self, condition: Any, answer: Any, *, from_sizes: bool) -> None:
+    def assume(self, condition: Any, answer: Any, why: str, source: Source) -> Step:
+        """The model checks the condition, which says that Python gets `answer`."""
         recorder = self._recorder
-        source = recorder.sources.current()
-        is_spelled = from_sizes and condition.node.size is not None
-        text = f"Python gets {answer!r} at {sources.place(source)}, as it did for the example"
-        reason = "Python asks for this, and only the example's answer was captured"
+        is_spelled = recorder.block is recorder.main and condition.node.size is not None
+        is_spelled = is_spelled and self._arithmetic.typist.hint(condition.node.size) is not None
+        text = f"Python gets {answer!r} at {sources.place(source)}"
+        reason = f"only that answer was captured, because {why}"
         if line := sources.text(source):
             reason += f": {line}"
-        recorder.record(ASSUME, (condition, reason, "" if is_spelled else text), None)
+        check: Step = recorder.record(ASSUME, (condition, reason, "" if is_spelled else text), None)
+        check.source = source
+        self.note(source, f"checked, because {why}")
+        self.flow.watch.departures += 1
         step = recorder.value_of(condition.node).step
-        if recorder.block is recorder.main and step and step.op.name == "operator::eq":
+        if recorder.block is recorder.main and step and step.op is OPS["eq"]:
             varying = list(values_in(step.args))
             if len(varying) == 1 and varying[0].size is not None:
-                self.fixed.setdefault(varying[0].size, source)
+                self.fixed.setdefault(varying[0].size, f"{why} ({sources.place(source)})")
+        return check

@@ -41,7 +41,9 @@ class Evaluation:
             return self.read(value)
 
     def read(self, value: Value) -> Any:
-        if value not in self._values:
+        if value not in self._values and value.step is not None:
+            self.run(value.step)  # a constant within a block
+        elif value not in self._values:
             self._values[value] = self._copy(self._leaves[value])
         return self._values[value]
 

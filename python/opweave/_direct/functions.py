@@ -45,6 +45,7 @@ def _method(*names: str) -> Callable[[Function], Function]:
 
 
 def _bound(function: Callable[..., Any], original: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(original)
     def method(self: StandIn, *args: Any, **kwargs: Any) -> Any:
         if not self.tape_recorder.is_running:
             return original(self.computed(), *args, **kwargs)
@@ -57,7 +58,7 @@ def _bound(function: Callable[..., Any], original: Callable[..., Any]) -> Callab
 @_method("item")
 def item(recorder: Recorder, tensor: Any) -> Any:
     value = recorder.value_of(tensor)
-    if value.epoch == recorder.epoch and recorder.block is recorder.main:
+    if value.epoch == recorder.epoch:
         constant = recorder.compute(value)
         with in_earnest():
             return constant.item()
@@ -94,7 +95,7 @@ def _to_index(recorder: Recorder, tensor: Any) -> int:
 @_method("tolist")
 def _to_list(recorder: Recorder, tensor: Any) -> Any:
     value = recorder.value_of(tensor)
-    if value.epoch == recorder.epoch and recorder.block is recorder.main:
+    if value.epoch == recorder.epoch:
         constant = recorder.compute(value)
         with in_earnest():
             return constant.tolist()
@@ -218,6 +219,8 @@ def _tensor(
     """Of data that have symbolic numbers or tensors among them."""
     if isinstance(data, torch.Tensor) or data is None:
         return NotImplemented
+    if hasattr(type(data), "as_tensor"):  # a list whose length varies
+        return data.as_tensor(dtype).to(device)
     leaves = pytree.tree_leaves(tuple(data) if isinstance(data, torch.Size) else data)
     leaves = [x for leaf in leaves for x in (leaf if isinstance(leaf, torch.Size) else [leaf])]
     varying = (torch.Tensor, *SYMBOLIC)

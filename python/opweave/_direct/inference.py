@@ -101,7 +101,8 @@ class Inference:
         if parts in self._joined:
             return self._joined[parts]
         lowest, highest = (x if abs(x) < _UNBOUNDED else None for x in self._typist.range(like))
-        symbol = self._arithmetic.new_symbol(lowest, highest, hint)
+        name = f"b{len(self._joined)}" if parts else ""
+        symbol = self._arithmetic.new_symbol(lowest, highest, hint, name)
         if parts:
             self._joined[parts], self._parts[symbol] = symbol, parts
         return symbol

@@ -94,7 +94,7 @@ def _jumps(name: str, stack: list[Any]) -> bool | None:
 _read = functools.lru_cache(maxsize=512)(_Code)
 
 
-def _may_be_caught(frame: FrameType | None, root: FrameType | None) -> bool:
+def may_be_caught(frame: FrameType | None, root: FrameType | None) -> bool:
     while frame is not None and frame is not root:
         has_handlers = frame.f_code.co_exceptiontable and not is_ours(frame)
         if has_handlers and _read(frame.f_code).may_catch(frame.f_lasti):
@@ -114,7 +114,7 @@ def shortcut(frame: FrameType, root: FrameType | None, *, is_bool: bool) -> Shor
         # Two shapes are compared item by item, and the first that differs settles it.
         end, _ = code.follow(position + 1, [asking.argrepr == "!="], frame)
         raises = end != position + 1 and code.only_raises(end)
-        return Shortcut(True, True) if raises and not _may_be_caught(frame.f_back, root) else None
+        return Shortcut(True, True) if raises and not may_be_caught(frame.f_back, root) else None
     test = position + (asking.opname == "TO_BOOL")
     name = code.instructions[test].opname
     if "JUMP" not in name or not ("IF_TRUE" in name or "IF_FALSE" in name):
@@ -128,6 +128,6 @@ def shortcut(frame: FrameType, root: FrameType | None, *, is_bool: bool) -> Shor
         # The answer that does not jump leaves no symbolic object behind.
         return Shortcut("IF_FALSE" in name, False)
     survivors = [answer for answer, (end, _) in ends.items() if not code.only_raises(end)]
-    if len(survivors) == 1 and not _may_be_caught(frame.f_back, root):
+    if len(survivors) == 1 and not may_be_caught(frame.f_back, root):
         return Shortcut(survivors[0], True)
     return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import numbers
 import operator
@@ -174,8 +175,22 @@ class Bool(_Symbolic, torch.SymBool):
     def __index__(self) -> int:
         return int(self.node.guard_bool())
 
+    @classmethod
+    def __torch_function__(cls, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        """PyTorch takes it for a number, but not where an op wants a bool."""
+        if all(issubclass(each, Bool) for each in types):
+            with contextlib.suppress(TypeError), private.without_subclass_functions():
+                return func(*args, **(kwargs or {}))
+        given = args, kwargs or {}
+        args, kwargs = private.pytree.tree_map_only(Bool, Bool.__bool__, given)
+        return func(*args, **kwargs)
+
     def __sym_ite__(self, first: Any, second: Any) -> Any:
         return self.node.arithmetic.apply("sym_ite", self, first, second)
+
+
+class Flag(Bool):
+    """A bool that paths have left in a variable. Reading the variable makes it a plain one."""
 
 
 SYMBOLIC = torch.SymInt, torch.SymFloat, torch.SymBool
@@ -215,7 +230,10 @@ def _magic(name: str, order: int) -> Callable[..., Any]:
         given = [plain(each) for each in (self, *others)]
         if given[-1] is NotImplemented:
             return NotImplemented
-        return self.node.arithmetic.apply(name, *given[::order])
+        result = self.node.arithmetic.apply(name, *given[::order])
+        if type(result) is bool:
+            self.node.arithmetic.decisions.note_proof(private.frame(1))
+        return result
 
     return method
 

@@ -17,7 +17,7 @@ from opweave._direct.facts import MAY_RETURN_SELF, Facts, facts_of
 from opweave._direct.inference import Inference
 from opweave._direct.numbers import SYMBOLIC, Node
 from opweave._direct.stand_in import StandIn
-from opweave._direct.tape import Block, Step, Type, Value
+from opweave._direct.tape import LENGTH, Block, ListType, Step, Type, Value
 from opweave._torch import private
 from opweave._torch.dtypes import element_type
 from opweave.errors import CaptureError
@@ -154,10 +154,11 @@ class Recorder:
 
     def compute(self, value: Value) -> Any:
         """What it is in the example, at this point of forward."""
-        if value.block is not self.main or self.block is not self.main:
+        is_constant = value.epoch == self.epoch
+        if not is_constant and (value.block is not self.main or self.block is not self.main):
             raise self.refusal("within a branch or a loop, Python cannot read a tensor's data")
         try:
-            return self._evaluations[value.epoch == self.epoch][value]
+            return self._evaluations[is_constant][value]
         except Exception as error:
             reason = f"Python reads a tensor's data, which the example does not give: {error}"
             raise self.refusal(reason) from error
@@ -174,17 +175,22 @@ class Recorder:
 
     def define_sizes(self, value: Value) -> None:
         defined = self.arithmetic.scope.values
-        for axis, size in enumerate(value.type.shape):
+        is_list = type(value.type) is ListType
+        sizes = [self.arithmetic.number(value.type.length)] if is_list else value.type.shape
+        for axis, size in enumerate(sizes):
             if type(size) is not int and size.node not in defined:
-                step = Step(aten.sym_size.int, [value, axis], {}, None, self.modules)
+                op, args = (LENGTH, [value]) if is_list else (aten.sym_size.int, [value, axis])
+                step = Step(op, args, {}, None, self.modules)
                 step.results = defined[size.node] = Value(int, self.block, step, size.node.size)
                 self.block.steps.append(step)
 
+    def inner_block(self, scope: Scope | None = None) -> contextlib.AbstractContextManager[Block]:
+        return self.resumed(Block(), scope or self.arithmetic.scope.inner())
+
     @contextlib.contextmanager
-    def inner_block(self, scope: Scope | None = None) -> Iterator[Block]:
+    def resumed(self, block: Block, scope: Scope) -> Iterator[Block]:
         outer = self.block, self.arithmetic.scope
-        block = self.block = Block()
-        self.arithmetic.scope = scope or self.arithmetic.scope.inner()
+        self.block, self.arithmetic.scope, block.is_open = block, scope, True
         try:
             yield block
         finally:
@@ -213,8 +219,10 @@ class Recorder:
                 return self.take(given.node.constant, key, values)
             value = self.value_of(given.node)
             key.append((value.type, value.size))
-        elif kind is Block or kind is Value:
+        elif kind is Block:
             return given
+        elif kind is Value:
+            value = given
         elif kind is torch.Generator:
             return self.take(None, key, values)
         elif kind is torch.ScriptObject:
@@ -244,7 +252,7 @@ class Recorder:
 
     def results(self, step: Step, described: Any) -> Any:
         kind = type(described)
-        epoch = self.epoch if step.is_constant and self.block is self.main else -1
+        epoch = self.epoch if step.is_constant else -1
         if kind is Type or kind is type:
             return Value(described, self.block, step, None, epoch)
         if kind is _core.Size:

@@ -6,6 +6,7 @@ import collections
 import contextlib
 import dataclasses
 from collections.abc import Mapping
+from types import CellType
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,10 @@ from opweave import _core
 from opweave._direct import fallback
 from opweave._direct.containers import arguments_kept, boxed, unboxed
 from opweave._direct.evaluation import in_earnest
+from opweave._direct.flow.forks import run_region
+from opweave._direct.flow.joins import Variables
+from opweave._direct.flow.plan import Plan
+from opweave._direct.flow.router import Flow
 from opweave._direct.holdings import Holdings, Weight
 from opweave._direct.inputs import Axis, int_symbol
 from opweave._direct.interception import intercepting
@@ -43,16 +48,19 @@ class Request:
     keeps_module_calls: bool
     # The inputs that are ints, each with what dynamic_shapes declares.
     ints: dict[int, Any]
+    # Whether what forward writes to an input becomes an output.
+    exposes_inputs: bool = False
     differentiates: bool = False
     hashes_sizes: bool = False
 
 
 class Run:
-    def __init__(self, request: Request, axes: Mapping[tuple[int, int], Axis]) -> None:
+    def __init__(self, request: Request, axes: Mapping[tuple[int, int], Axis], plan: Plan) -> None:
         self.request = request
         self.axes = axes
         self.typist = _core.Typist(request.options)
         self.recorder = Recorder(self.typist, fallback.type_otherwise, fallback.mend)
+        self.flow = Flow(self.recorder, plan)
         self.recorder.differentiates = request.differentiates
         self.recorder.decisions.may_hash = request.hashes_sizes
         self.inputs: dict[int, Value] = {}
@@ -88,14 +96,28 @@ class Run:
             stack.callback(torch.clear_autocast_cache)
             recorder.sources.root = private.frame()
             stack.callback(setattr, recorder.sources, "root", None)
+            stack.enter_context(self.flow.running())
             with intercepting(recorder, with_autograd=request.differentiates):
-                result = request.model(*args, **kwargs)
+                result = self._results_on_all_paths(args, kwargs)
             if recorder.failure is not None:
                 raise recorder.failure
             self._add_outputs(result)
             self._note_assignments(before)
         self.weights = holdings.name(recorder.weights)
         self._require_same_arrays()
+
+    def _results_on_all_paths(self, args: Any, kwargs: Any) -> list[tuple[str, Any]]:
+        """With their names. The whole call is the last region in which paths can join."""
+        model, names, results = self.request.model, CellType(), CellType()
+
+        def call() -> None:
+            leaves, spec = pytree.tree_flatten(boxed(model(*args, **kwargs), is_result=True))
+            names.cell_contents, results.cell_contents = (*output_names(spec),), (*leaves,)
+
+        cells = {"what the model returns": names, "output": results}
+        given = cells | {"the call": CellType((model, args, kwargs))}
+        run_region(self.flow, ["the model"], call, lambda: Variables(given, cells.keys, (), True))
+        return list(zip(names.cell_contents, results.cell_contents, strict=True))
 
     def _add_input(self, leaf: int, tensor: Any) -> Any:
         if leaf in self.request.ints:
@@ -116,16 +138,14 @@ class Run:
             else shown
         )
 
-    def _add_outputs(self, result: Any) -> None:
-        leaf: Any
-        leaves, spec = pytree.tree_flatten(boxed(result, is_result=True))
-        for name, leaf in zip(output_names(spec), leaves, strict=True):
+    def _add_outputs(self, results: list[tuple[str, Any]]) -> None:
+        for name, leaf in results:
             if leaf is None or isinstance(leaf, str):
                 continue
             try:
-                if not isinstance(leaf, (torch.Tensor, int, float, complex, *SYMBOLIC)):
+                if not isinstance(leaf, (torch.Tensor, Value, int, float, complex, *SYMBOLIC)):
                     raise Foreign
-                is_plain = isinstance(leaf, (torch.Tensor, bool, complex, *SYMBOLIC))
+                is_plain = isinstance(leaf, (torch.Tensor, Value, bool, complex, *SYMBOLIC))
                 number = leaf if is_plain else float(leaf) if isinstance(leaf, float) else int(leaf)  # type: ignore[arg-type]
                 self.outputs.append((name, self.recorder.taken(number)))
             except Foreign:

@@ -105,7 +105,7 @@ def _record_whole(recorder: Recorder, callee: Any, args: Any, kwargs: Any) -> An
         described = [_described(recorder, leaf) for leaf in found if leaf is not None]
     # It may write what it is given, or hand that back.
     recorder.epoch += 1
-    step = recorder.record(Operator("script::call", call), given, described)
+    step = recorder.record(Operator("script::call", call, may_write=True), given, described)
     step.is_constant = False
     for value in (*values, *step.results):
         value.has_twin = type(value.type) is Type

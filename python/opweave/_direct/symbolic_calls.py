@@ -7,13 +7,11 @@ fixed a size, its calls go to a namesake for the next run.
 from __future__ import annotations
 
 import builtins
-import contextlib
 import dis
 import functools
-import gc
 import math
 import types
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
@@ -71,23 +69,28 @@ _MATH = {name: _unary(getattr(math, name), f"sym_{name}") for name in FUNCTIONS}
 _MATH |= {name: _unary(getattr(math, name), name) for name in ("floor", "ceil", "trunc")}
 _MATH |= {"pow": _pow, "log": _log}
 _NAMESAKES: dict[int, tuple[str, Any]] = {
-    id(original): (f"<opweave {original.__name__}>", namesake)
-    for original, namesake in [
+    id(original): (f"<opweave {original.__name__}>", twin)
+    for original, twin in [
         (int, _unary(int, "trunc")),
         (float, _unary(float, "sym_float")),
         (len, _len),
         (min, _extreme(min, "sym_min")),
         (max, _extreme(max, "sym_max")),
         (math, types.SimpleNamespace(**vars(math) | _MATH)),
-        *((getattr(math, name), namesake) for name, namesake in _MATH.items()),
+        *((getattr(math, name), twin) for name, twin in _MATH.items()),
     ]
 }
+_SUSPECTS = {name.removeprefix("<opweave ")[:-1] for name, _ in _NAMESAKES.values()}
 
 
-def _redirected(code: types.CodeType, scope: Mapping[str, Any]) -> types.CodeType:
-    """The code itself, if it has no such call."""
+def namesake(function: Any) -> Any:
+    return _NAMESAKES.get(id(function), (None, function))[1]
+
+
+def redirected(code: types.CodeType, scope: Mapping[str, Any]) -> types.CodeType:
+    """The code itself, if it has no such call. It needs no source."""
     names, body = list(code.co_names), bytearray(code.co_code)
-    for each in dis.get_instructions(code):
+    for each in dis.get_instructions(code) if _SUSPECTS.intersection(names) else ():
         if each.opname != "LOAD_GLOBAL" or each.arg is None or each.arg > 0xFF:
             continue
         found = scope.get(each.argval, vars(builtins).get(each.argval))
@@ -97,51 +100,8 @@ def _redirected(code: types.CodeType, scope: Mapping[str, Any]) -> types.CodeTyp
             names += [name] * (name not in names)
             if names.index(name) < 0x80:
                 body[each.offset + 1] = names.index(name) << 1 | each.arg & 1
-    constants = [_redirected(x, scope) if type(x) is types.CodeType else x for x in code.co_consts]
-    if body == code.co_code and list(map(id, constants)) == list(map(id, code.co_consts)):
+    if body == code.co_code:
         return code
-    return code.replace(co_code=bytes(body), co_names=tuple(names), co_consts=tuple(constants))
-
-
-def _encloses(outer: types.CodeType, code: types.CodeType) -> bool:
-    inner = (each for each in outer.co_consts if type(each) is types.CodeType)
-    return outer is code or any(_encloses(each, code) for each in inner)
-
-
-class SymbolicCalls:
-    def __init__(self) -> None:
-        self._seen: set[types.CodeType] = set()
-        self._codes: dict[types.FunctionType, tuple[types.CodeType, types.CodeType]] = {}
-
-    def add(self, askers: Mapping[types.CodeType, Sequence[types.CodeType]]) -> bool:
-        """Takes the code that has fixed a number, with its callers. Tells if any is changed."""
-        names = {name for name, _ in _NAMESAKES.values()}
-        suspects = {name.removeprefix("<opweave ")[:-1] for name in names}
-        codes = {
-            each
-            for code, callers in askers.items()
-            if suspects & set(code.co_names) and not names & set(code.co_names)
-            for each in (code, *callers)
-            if each not in self._seen and _encloses(each, code)
-        }
-        self._seen |= codes
-        count = len(self._codes)
-        for function in gc.get_referrers(*codes) if codes else ():
-            if type(function) is types.FunctionType and function.__code__ in codes:
-                changed = _redirected(function.__code__, function.__globals__)
-                if changed is not function.__code__:
-                    self._codes[function] = function.__code__, changed
-        return len(self._codes) > count
-
-    @contextlib.contextmanager
-    def applied(self) -> Iterator[None]:
-        if self._codes:
-            # These stay, as another thread may be in the middle of a changed function.
-            vars(builtins).update(_NAMESAKES.values())
-        try:
-            for function, (_, changed) in self._codes.items():
-                function.__code__ = changed
-            yield
-        finally:
-            for function, (original, _) in self._codes.items():
-                function.__code__ = original
+    # These stay, as another thread may be in the middle of a changed function.
+    vars(builtins).update(_NAMESAKES.values())
+    return code.replace(co_code=bytes(body), co_names=tuple(names))

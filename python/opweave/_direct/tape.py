@@ -34,6 +34,13 @@ class Type:
     is_static: bool
 
 
+class ListType(NamedTuple):
+    """Of a list whose length may vary. `item` is a Kind of flow/kinds.py."""
+
+    length: Extent
+    item: Any
+
+
 @dataclasses.dataclass(eq=False, slots=True)
 class Block:
     """The model's own steps, or those of an arm, a loop's body or a decomposition."""
@@ -46,7 +53,7 @@ class Block:
 
 @dataclasses.dataclass(eq=False, slots=True)
 class Value:
-    """A tensor of a Type; or an int, a float or a bool, whose `type` is that class."""
+    """A tensor of a Type, a list of a ListType, or a number, whose `type` is its class."""
 
     type: Any
     block: Block
@@ -65,6 +72,7 @@ class Operator:
 
     name: str
     function: Callable[..., Any]
+    may_write: bool = False
 
     def __call__(self, *args: Any) -> Any:
         return self.function(*args)
@@ -82,9 +90,14 @@ class Step:
     results: Any = None
     is_constant: bool = False
     pieces: Block | None = None
+    # Of a step that joins paths: the region of Python's code that they went through.
+    region: Any = None
 
 
 ASSUME = Operator("opweave::assume", lambda *_: None)
+LENGTH = Operator("prim::len", len)
+# Its first operand, which in PyTorch may be one of the others and share its memory.
+EITHER = Operator("opweave::either", lambda result, *_: result)
 
 
 def values_in(tree: Any) -> Iterator[Value]:

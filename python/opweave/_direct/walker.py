@@ -18,6 +18,7 @@ from opweave._direct.placed import placed_translation
 from opweave._direct.run import Run
 from opweave._direct.scripts import ScriptCall
 from opweave._direct.tape import (
+    EITHER,
     Block,
     Operator,
     Step,
@@ -68,6 +69,9 @@ class TapeWalker:
         self._variables: dict[Value, Any] = {}
         self._spelled: dict[Type, tuple[Any, ...]] = {}
         self._ops: dict[int, Any] = {}
+        # By the name of each node, the innermost If or Loop of Python's that it is or lies in.
+        self.joins: dict[str, Step] = {}
+        self._join: Step | None = None
 
     def run(self) -> None:
         run, program = self._run, self._program
@@ -132,7 +136,7 @@ class TapeWalker:
             variable = self._program.add_tensor(name, *spelled)
         else:
             size = value.size if kind is int else None
-            variable = self._program.add_variable(name, _KINDS[kind], size)
+            variable = self._program.add_variable(name, _KINDS.get(kind, Kind.unknown), size)
         self._variables[value] = variable
         return variable
 
@@ -164,11 +168,18 @@ class TapeWalker:
         """The steps of a decomposition take their source from `origin`."""
         names, decomposed = Names(), self._walk.decomposed
         for step in block.steps:
-            name = prefix + names(step)
+            name, outer = prefix + names(step), self._join
+            if step.region is not None and step.args and type(step.args[-1]) is Block:
+                self._join = step
+            if self._join is not None:
+                self.joins[name] = self._join
             if type(getattr(step.op, "function", None)) is ScriptCall:
                 self._add_script(step, graph, name)
+            elif step.op is EITHER:
+                self._variables[step.results] = self._variables[step.args[0]]
             elif name not in decomposed or not self._add_pieces(step, graph, name, origin or step):
                 self._add_node(step, graph, name, origin or step)
+            self._join = outer
 
     def _add_node(self, step: Step, graph: _core.Graph, name: str, origin: Step) -> None:
         keywords = [""] * len(step.args) + list(step.kwargs) if step.kwargs else []

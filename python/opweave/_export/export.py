@@ -178,21 +178,25 @@ def export(
 
     artifacts = Artifacts(artifacts_dir, None if verbose is None else bool(verbose))
     with artifacts.profile() if profile else contextlib.nullcontext():
-        captured, settings = recorder.record(settings)
+        captured, named = recorder.record(settings)
         artifacts.say("captured the model")
         if dump_exported_program:
             artifacts.wrote("the captured model", captured.save(artifacts.stem()))
-        try:
-            converted = convert(captured, settings)
-        except ConversionError as error:
-            _add_notes(captured, error.report)
-            artifacts.report(report, error.report)
-            raise
+        while True:
+            try:
+                converted = convert(captured, named)
+                break
+            except ConversionError as error:
+                if not captured.learns_from(error.report):
+                    _add_notes(captured, error.report)
+                    artifacts.report(report, error.report)
+                    raise
+            captured, named = recorder.record(settings, captured)
         artifacts.say(f"converted it to opset {converted.report.opset}")
         _add_notes(captured, converted.report)
         artifacts.report(report, converted.report)
         pass_on_warnings(converted.report)
-        program = Program(captured, settings, converted)
+        program = Program(captured, named, converted)
         if verify:
             artifacts.say(f"verified it: {verify_program(program)}")
         if f is not None:

@@ -22,7 +22,7 @@ from opweave.errors import CaptureError, warn
 
 # Each front end is imported when it is used: torch.export's brings sympy, which takes long.
 if TYPE_CHECKING:
-    from opweave._direct.run import Run
+    from opweave._direct.capture import Capture
     from opweave._exported.captured import ExportedModel
 
 
@@ -124,8 +124,11 @@ class Recorder:
     inline_autograd: bool
     capture: str
 
-    def record(self, settings: Settings) -> tuple[CapturedModel, Settings]:
-        """Returns `settings` with the names of the axes and the weights."""
+    def record(self, settings: Settings, earlier: Any = None) -> tuple[CapturedModel, Settings]:
+        """Returns `settings` with the names of the axes and the weights.
+
+        `earlier` is a captured model that has learnt from its errors.
+        """
         with exporting(self.model, self.training):
             if isinstance(self.model, torch.export.ExportedProgram):
                 captured, axes = self._as_given(settings)
@@ -134,7 +137,7 @@ class Recorder:
             elif self.capture == "export":
                 captured, axes = self._exported(settings)
             else:
-                captured, axes = self._direct(settings)
+                captured, axes = self._direct(settings, earlier)
         count = len(captured.inputs)
         names = _weight_names(self.model, settings.input_names[count:] if self.classic else ())
         if names and len(settings.input_names) == count + len(names):
@@ -193,12 +196,16 @@ class Recorder:
                 )
         return captured, captured.named_axes | axes
 
-    def _direct(self, settings: Settings) -> tuple[CapturedModel, dynamic.Axes]:
+    def _direct(self, settings: Settings, earlier: Any) -> tuple[CapturedModel, dynamic.Axes]:
         from opweave._direct.captured import DirectModel
         from opweave._direct.containers import OpenEager
+        from opweave._direct.review import refuse_state_of_other_paths
+        from opweave._exported.autograd import symbolic_functions_kept
 
         try:
-            run, axes = self._run_forward(settings)
+            capture = self._capture(settings) if earlier is None else earlier.capture
+            with symbolic_functions_kept(inline_others=self.inline_autograd):
+                run = capture.run()
         except CaptureError as error:
             other = self._in_place_of_direct(settings, error) if self.capture == "auto" else None
             if other is None:
@@ -207,17 +214,18 @@ class Recorder:
         eager = OpenEager(self.model, self.training, run.unheld_tensors)
         if run.loose and settings.expose_state is not False:
             refuse_forgotten_state(eager, run.request.sample, run.loose)
+            refuse_state_of_other_paths(run, eager)
 
         def export() -> Any:
             return dataclasses.replace(self, capture="export").record(settings)[0].exported_program
 
-        return DirectModel(run, eager, export, inline_autograd=self.inline_autograd), axes
+        model = DirectModel(capture, run, eager, export, inline_autograd=self.inline_autograd)
+        return model, capture.declared
 
-    def _run_forward(self, settings: Settings) -> tuple[Run, dynamic.Axes]:
-        from opweave._direct.capture import capture
+    def _capture(self, settings: Settings) -> Capture:
+        from opweave._direct.capture import Capture
         from opweave._direct.containers import OpenSample, boxed
         from opweave._direct.run import Request
-        from opweave._exported.autograd import symbolic_functions_kept
 
         signature = inspect.signature(self.model.forward)
         given = make_sample(signature, self._arguments(signature), self.kwargs)
@@ -234,8 +242,8 @@ class Recorder:
             dynamic.require_all_found(shapes, len(axes) + len(ints))
         has_rows = bool(_module_patterns(settings))
         request = Request(self.model, sample, inputs, Settings().options(), has_rows, ints)
-        with symbolic_functions_kept(inline_others=self.inline_autograd):
-            return capture(request, axes), axes
+        exposes_inputs = settings.expose_state is True
+        return Capture(dataclasses.replace(request, exposes_inputs=exposes_inputs), axes)
 
     def _in_place_of_direct(
         self, settings: Settings, error: CaptureError
@@ -254,7 +262,7 @@ class Recorder:
         return None
 
     def _exported(self, settings: Settings) -> tuple[ExportedModel, dynamic.Axes]:
-        from opweave._exported.capture import Capture, capture
+        from opweave._exported.capture import capture
         from opweave._exported.captured import ExportedModel
         from opweave._exported.small_examples import capture_for_all_sizes
 
@@ -268,7 +276,7 @@ class Recorder:
             shapes = dynamic.to_dynamic_shapes(signature, sample, axes)
         patterns = _module_patterns(settings)
 
-        def capture_on(sample: Sample, has_dynamic_ones: bool) -> Capture:
+        def capture_on(sample: Sample, has_dynamic_ones: bool) -> Any:
             return capture(
                 self.model,
                 sample,

@@ -62,6 +62,10 @@ class CapturedModel(abc.ABC):
     @abc.abstractmethod
     def walk(self, walk: Walk) -> None: ...
 
+    def learns_from(self, report: _core.Report) -> bool:
+        """Whether capturing the model again may now avoid these errors."""
+        return False
+
     @abc.abstractmethod
     def is_dynamic(self, leaf: int, axis: int) -> bool: ...
 

@@ -54,7 +54,11 @@ def refuse_forgotten_state(eager: Eager, sample: Sample, loose: set[str] | None)
             return
     except Exception:
         return  # PyTorch has no second result, or the weights have no data.
-    raise CaptureError(
+    raise forgotten_state(loose)
+
+
+def forgotten_state(loose: set[str]) -> CaptureError:
+    return CaptureError(
         f"the model's next result depends on what forward leaves in {', '.join(sorted(loose))}, "
         "but only a tensor that keeps its shape and dtype can be state\n"
         "  help: start each as a tensor of its own with its final shape, or pass it in and out of "

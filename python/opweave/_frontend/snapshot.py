@@ -150,7 +150,7 @@ class Snapshot:
         """What has been assigned since. What is gone counts as None."""
 
         def differ(old: Any, new: Any) -> bool:
-            comparable = isinstance(old, _PLAIN) and isinstance(new, _PLAIN)
+            comparable = type(old) in _PLAIN and type(new) in _PLAIN
             return old is not new and not (comparable and old == new)
 
         now = dict.fromkeys(earlier.values) | self.values

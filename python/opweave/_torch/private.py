@@ -48,6 +48,7 @@ NAMES = {
     "pad_packed_sequence_op": "torch:ops.aten._pad_packed_sequence.default",
     "quantized_decomposed": "torch.ao.quantization.fx._decomposed:torch.ops.quantized_decomposed",
     "scan": "torch._higher_order_ops.scan:scan_op",
+    "without_subclass_functions": "torch._C:DisableTorchFunctionSubclass",
     "without_torch_function": "torch._C:DisableTorchFunction",
 }
 _COMPOSITE = torch.DispatchKey.CompositeImplicitAutograd

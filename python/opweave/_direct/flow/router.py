@@ -1,0 +1,202 @@
+"""Brings each decision to the region that forks for it, or plans one for the next run."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from types import FrameType
+from typing import Any
+
+import torch
+
+from opweave._direct import sources
+from opweave._direct.flow.holders import Holder
+from opweave._direct.flow.kinds import Kinds
+from opweave._direct.flow.plan import Caution, Plan, Region, Replan, place_of
+from opweave._direct.flow.watch import Watch
+from opweave._direct.numbers import Node
+from opweave._direct.recorder import Recorder
+from opweave._direct.symbolic_calls import redirected
+from opweave._direct.tape import Operator, Value, operands
+from opweave._rewrite import patches, source
+from opweave._rewrite.rewriter import is_rewritten
+from opweave._torch import private
+
+# An int of so few values is found by halving, and so costs no check.
+MOST_CASES = 16
+_MOST_GUESSES = 1000
+# In the place of a fork: no path may leave a loop's body apart.
+LOOP_BODY: Any = object()
+
+_LAYERS = os.path.dirname(torch.nn.__file__) + os.sep
+_CALLS_OF_MODULES = torch.nn.Module.__call__.__code__.co_filename
+_running = threading.local()
+
+
+def current() -> Flow | None:
+    return getattr(_running, "flow", None)
+
+
+def _may_be_rewritten(frame: FrameType) -> bool:
+    code = frame.f_code
+    is_layer = code.co_filename.startswith(_LAYERS) and code.co_filename != _CALLS_OF_MODULES
+    return (is_layer or not sources.is_library(code)) and not source.is_expression(code)
+
+
+def halve(number: Any, lowest: int, highest: int) -> int:
+    """Which of these ints the number is."""
+    while lowest < highest:
+        middle = (lowest + highest) // 2
+        lowest, highest = (lowest, middle) if number <= middle else (middle + 1, highest)
+    return lowest
+
+
+class Flow:
+    """Of one run of forward."""
+
+    def __init__(self, recorder: Recorder, plan: Plan) -> None:
+        self.recorder, self.plan = recorder, plan
+        self.kinds = Kinds(recorder)
+        self.watch = Watch()
+        # The forks that are open, from the outermost in, and how many paths they have followed.
+        self.forks: list[Any] = []
+        self.path_count = 0
+        # Whether a path was left out without a look at the example.
+        self.has_cut_paths = False
+        # What joins have written, each with the keys.
+        self.written: list[tuple[Holder, list[Any]]] = []
+        # For each path that data chooses, the plain values that it puts in the place of others.
+        self.traces: list[list[tuple[dict[Any, Any], Any, Any]]] = []
+        self._reason = ""
+        self._sites: dict[FrameType, tuple[Sequence[Region], Any]] = {}
+        self._guesses: collections.Counter[Any] = collections.Counter()
+        recorder.decisions.flow = self
+
+    @property
+    def has_joined(self) -> bool:
+        return any(step.region is not None for step in self.recorder.main.steps)
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        """Afterwards, no symbolic value of a join is left in a global or a closure."""
+        outer, _running.flow = current(), self
+        try:
+            yield
+        finally:
+            _running.flow = outer
+            for holder, keys in reversed(self.written):
+                old = {key: holder.before[key] for key in keys if key in holder.before}
+                kept = {k: v for k, v in holder.read().items() if k in old or k not in keys}
+                holder.write(kept | old)
+
+    def within(self, regions: Sequence[Region], action: Callable[[], Any], fork: Any = None) -> Any:
+        """The regions begin here, from the smallest up. `fork` is that of the first, if open."""
+        frame = private.frame()
+        self._sites[frame] = regions, fork
+        try:
+            return action()
+        finally:
+            del self._sites[frame], frame
+
+    def call_rewritten(self, function: Callable[..., Any], *args: Any) -> Any:
+        return self.plan.own_function(function, self.recorder.sources.current())(*args)
+
+    @contextlib.contextmanager
+    def because(self, reason: str) -> Iterator[None]:
+        """Of a number that is asked for within. The outermost reason counts."""
+        outer, self._reason = self._reason, self._reason or reason
+        try:
+            yield
+        finally:
+            self._reason = outer
+
+    def why_no_forks(self) -> str | None:
+        """At the line that is running."""
+        if self.plan.caution >= Caution.no_forks:
+            return self.plan.reason
+        if self.recorder.is_observed:
+            return "it lies within vmap, or in a model that takes a gradient"
+        return self.plan.assumed.get(place_of(self.recorder.sources.current()))
+
+    def settle(self, node: Node) -> Any:
+        """What the number is on this path; or a text that says why the example must tell it."""
+        plan = self.plan
+        if self._redirects(sources.caller()):
+            return self._guess(node)
+        if reason := self.why_no_forks():
+            return reason
+        asker = next(filter(_may_be_rewritten, self._frames()), None)
+        if asker is not None and not is_rewritten(asker.f_code):
+            return plan.rewrite(asker) or self._guess(node)
+        if node.pytype is bool:
+            return self._fork(node)
+        self.blame(self.recorder.value_of(node), "Python needs a number that differs on its paths")
+        if node.size is not None and not self._reason:
+            lowest, highest = self.recorder.arithmetic.typist.range(node.size)
+            if highest - lowest < MOST_CASES // 2:
+                return halve(node.number, lowest, highest)
+        return self._reason or "Python needs a plain number here"
+
+    def blame(self, value: Value, reason: str) -> None:
+        """If the value comes from a join, the paths stay apart for longer in the next run."""
+        pending, seen = [value], {value}
+        for each in pending:
+            step = each.step
+            if step is None or type(step.op) is not Operator or step.op.name == "prim::Loop":
+                continue
+            if step.region is not None:
+                self.plan.fail(step.region, reason)
+            pending += [x for x in operands(step) if x not in seen]
+            seen.update(operands(step))
+
+    def _frames(self) -> Iterator[FrameType]:
+        frame = private.frame(1)
+        while frame is not None and frame is not self.recorder.sources.root:
+            yield frame
+            frame = frame.f_back
+
+    def _redirects(self, frame: FrameType | None) -> bool:
+        """It is far quicker than a rewrite, and often enough."""
+        plan = self.plan
+        if frame is None or plan.caution >= Caution.code_as_it_is or is_rewritten(frame.f_code):
+            return False
+        if redirected(frame.f_code, frame.f_globals) is frame.f_code:
+            return False
+        if plan.patches.change_of(frame.f_code) is None:
+            plan.patches.add(patches.makers(frame), redirected)
+            plan.has_changed = True
+        return plan.has_changed
+
+    def _fork(self, node: Node) -> Any:
+        plan, reason = self.plan, ""
+        for frame in self._frames():
+            regions, fork = self._sites.get(frame, ((), None))
+            for region in regions:
+                if region in plan.failed:
+                    reason = reason or plan.failed[region]
+                elif fork is None:
+                    plan.arm(region)
+                    return self._guess(node)
+                elif fork is LOOP_BODY:
+                    plan.fail(region, reason)
+                elif fork.block is self.recorder.block:
+                    return fork.answer(node)
+                else:
+                    return reason
+            is_plain = not regions and _may_be_rewritten(frame) and not is_rewritten(frame.f_code)
+            if is_plain and plan.rewrite(frame) is None:
+                return self._guess(node)
+        return reason
+
+    def _guess(self, node: Node) -> Any:
+        """This run goes on only to find more that the next will need."""
+        where = self.recorder.sources.current()
+        self._guesses[where] += 1
+        hint = self.recorder.decisions.hint(self.recorder.value_of(node))
+        if self._guesses.total() > _MOST_GUESSES or (hint is None and node.pytype is not bool):
+            raise Replan
+        # By turns, so that a loop ends whichever answer it waits for.
+        return self._guesses[where] % 2 == 0 if hint is None else hint
