@@ -11,17 +11,17 @@ import collections
 import contextlib
 import inspect
 import multiprocessing
+import resource
 import tempfile
 import warnings
 from pathlib import Path
 
+import opweave
 import torch
 import transformers
 from tiny_models import Session, as_past
 from transformers.generation.utils import ALL_CACHE_NAMES
 from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
-
-import opweave
 
 SMALL = {
     64: "hidden_size d_model n_embd embedding_size emb_dim dim",
@@ -42,6 +42,7 @@ BATCH, PROMPT, LENGTH = 3, 21, 23
 
 def small_model(kind):
     config = transformers.AutoConfig.for_model(kind)
+    depth = getattr(config, "num_hidden_layers", None)
     for value, keys in SMALL.items():
         for key in keys.split():
             with contextlib.suppress(Exception):
@@ -50,6 +51,10 @@ def small_model(kind):
     if getattr(config, "layer_types", None):
         with contextlib.suppress(AttributeError):
             config.layer_types = (sorted(set(config.layer_types)) * 2)[:2]
+    # A config is saved only if its lists have an entry for each layer.
+    for key, value in vars(config).items():
+        if isinstance(value, list) and depth == len(value) > config.num_hidden_layers:
+            setattr(config, key, value[: config.num_hidden_layers])
     # Without it, BERT and its kin attend both ways and keep no cache.
     if hasattr(config, "is_decoder"):
         config.is_decoder = True
@@ -129,6 +134,7 @@ def main():
     warnings.simplefilter("ignore")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+    resource.setrlimit(resource.RLIMIT_DATA, (8 << 30, 8 << 30))  # some ask for tens of GB
     judge("gpt2", None)  # so that each child starts with all imports done
     counts = collections.Counter()
     for kind in options.kinds:

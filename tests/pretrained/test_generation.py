@@ -28,6 +28,20 @@ def test_one_decoder_serves_the_prompt_and_later_steps(kind, target):
     assert_steps_match(model, "out/model.onnx", lengths=(1, 1, 5), batch=1)
 
 
+def test_a_window_that_only_the_cache_keeps():
+    model = saved("ForCausalLM", "moshi", **TEXT, ffn_dim=48, sliding_window=4)
+    opweave.export_pretrained("source", "out")
+    session, ids = Session("out/model.onnx"), torch.randint(3, 50, (1, 20))
+    ours, theirs = session.empty_cache(1), None
+    for start, end in [(0, 2), (2, 3), (3, 19), (19, 20)]:
+        step = {"input_ids": ids[:, start:end], "position_ids": torch.arange(start, end)[None]}
+        step["attention_mask"] = torch.ones(1, end, dtype=torch.int64)
+        ours = as_past(session(**ours, **step))
+        expected = model(**step, past_key_values=theirs, use_cache=True)
+        theirs = expected.past_key_values
+        torch.testing.assert_close(ours["logits"], expected.logits, rtol=1e-3, atol=1e-4)
+
+
 def test_names_are_those_of_the_ecosystem():
     llama(num_hidden_layers=1)
     opweave.export_pretrained("source", "out")

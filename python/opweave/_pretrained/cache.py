@@ -23,24 +23,38 @@ _WORDS = {"layers": "", "keys": "key", "values": "value"}
 _SIDES = {"self_attention_cache": "decoder", "cross_attention_cache": "encoder"}
 
 
+def _length(layer: Any) -> Any:
+    return layer.keys.shape[-2] if layer.is_initialized and layer.keys.ndim > 1 else 0
+
+
+def _window(layer: Any, query_length: Any) -> tuple[Any, Any]:
+    """How many keys a layer with a sliding window gives, and the position of the first."""
+    start = torch.sym_max(_length(layer) - layer.sliding_window + 1, 0)
+    return _length(layer) + query_length - start, start
+
+
 @contextlib.contextmanager
-def whole_history() -> Iterator[None]:
+def whole_history(*, crops: bool = False) -> Iterator[None]:
     """Caches of transformers keep every key, and do not ask whether they are empty.
 
-    A layer with a sliding window still sees only that window, through its mask. So all layers
-    have one length, which is that of the attention mask, and no decision depends on it.
+    So all layers have one length, which is that of the attention mask. A layer with a sliding
+    window sees that window through its mask, or with `crops` is given only those keys.
     """
     from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer
 
-    def length(layer: Any) -> Any:
-        return layer.keys.shape[-2] if layer.is_initialized and layer.keys.ndim > 1 else 0
+    def cropped(layer: Any, keys: torch.Tensor, values: torch.Tensor, *_: Any, **__: Any) -> Any:
+        count, start = _window(layer, keys.shape[-2])
+        return tuple(x.narrow(-2, start, count) for x in DynamicLayer.update(layer, keys, values))
 
+    sliding = {
+        "get_seq_length": _length,
+        "update": cropped if crops else DynamicLayer.update,
+        "get_mask_sizes": _window if crops else DynamicLayer.get_mask_sizes,
+    }
     with contextlib.ExitStack() as stack:
-        stack.enter_context(patched(DynamicLayer, "get_seq_length", length))
-        for name in ("update", "get_mask_sizes", "get_seq_length"):
-            stack.enter_context(
-                patched(DynamicSlidingWindowLayer, name, getattr(DynamicLayer, name))
-            )
+        stack.enter_context(patched(DynamicLayer, "get_seq_length", _length))
+        for name, method in sliding.items():
+            stack.enter_context(patched(DynamicSlidingWindowLayer, name, method))
         yield
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +13,7 @@ from opweave._pretrained.examples import BATCH, SEQUENCE, Example
 from opweave._pretrained.graphs import Graph, Plan, RunFile, Tensors, Trial
 from opweave._pretrained.loading import Pretrained
 from opweave._pretrained.one_pass import plan_one_pass
+from opweave._torch.patching import patched
 from opweave._verification.comparison import Comparison
 from opweave.errors import CaptureError, warn
 
@@ -67,6 +69,7 @@ class _Decoder:
         axes = {BATCH: (1, 2), PAST: (5, 7)}
         self._layout = Layout(first[self._argument], second[self._argument], axes)
         slots = self._layout.slots
+        self._crops = any(getattr(second[self._argument], "is_sliding", ())) and self._needs_crops()
         if any(PAST not in slot.sizes for slot in slots):
             self._require_zeros_to_start(second["logits"])
         outputs = {"logits": {0: BATCH, 1: SEQUENCE}} | {
@@ -77,6 +80,24 @@ class _Decoder:
         }
         graph = Graph("model.onnx", self._forward, self._example(), outputs)
         return Plan([graph], self._trials, slots)
+
+    def _needs_crops(self) -> bool:
+        """Whether the model leaves its window to the cache. A narrow one shows that soon."""
+
+        def second_step() -> Any:
+            text = self._examples[1].resized({SEQUENCE: 7}).tensors
+            cache = self._loaded(**self._step_inputs(text, 0, 6), use_cache=True)[self._argument]
+            inputs = self._step_inputs(text, 6, 7) | {self._argument: cache}
+            return self._loaded(**inputs, use_cache=True)["logits"]
+
+        config = self._loaded.model.config.get_text_config(decoder=True)
+        with contextlib.ExitStack() as stack:
+            for name in ("sliding_window", "attention_chunk_size"):
+                if getattr(config, name, None):
+                    stack.enter_context(patched(config, name, 3))
+            expected = second_step()
+            with whole_history():
+                return bool(Comparison(None, None).difference(second_step(), expected))
 
     def _require_zeros_to_start(self, expected: torch.Tensor) -> None:
         got = self._forward(self._prompt(2, 7) | self._layout.empty(2))["logits"]
@@ -104,7 +125,7 @@ class _Decoder:
             given["attention_mask"] = given["attention_mask"].reshape(batch, past + length)
         elif "attention_mask" in given:
             past = given["attention_mask"].shape[1] - length
-        with whole_history():
+        with whole_history(crops=self._crops):
             cache = {self._argument: self._layout.filled(inputs, past)}
             results = self._loaded(**given, **cache, use_cache=True)
         present = self._layout.read(results[self._argument], self._layout.slots)

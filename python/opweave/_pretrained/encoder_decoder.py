@@ -92,7 +92,7 @@ class _EncoderDecoder:
         from transformers.modeling_outputs import BaseModelOutput
 
         mask = inputs.get("encoder_attention_mask")
-        with whole_history():
+        with whole_history(crops=True):
             results = self._loaded(
                 **({} if mask is None else {"attention_mask": mask}),
                 encoder_outputs=BaseModelOutput(last_hidden_state=inputs["encoder_hidden_states"]),
