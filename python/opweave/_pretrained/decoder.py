@@ -13,7 +13,6 @@ from opweave._pretrained.examples import BATCH, SEQUENCE, Example
 from opweave._pretrained.graphs import Graph, Plan, RunFile, Tensors, Trial
 from opweave._pretrained.loading import Pretrained
 from opweave._pretrained.one_pass import plan_one_pass
-from opweave._torch.patching import patched
 from opweave._verification.comparison import Comparison
 from opweave.errors import CaptureError, warn
 
@@ -93,8 +92,9 @@ class _Decoder:
         config = self._loaded.model.config.get_text_config(decoder=True)
         with contextlib.ExitStack() as stack:
             for name in ("sliding_window", "attention_chunk_size"):
-                if getattr(config, name, None):
-                    stack.enter_context(patched(config, name, 3))
+                if window := getattr(config, name, None):
+                    stack.callback(setattr, config, name, window)
+                    setattr(config, name, 3)
             expected = second_step()
             with whole_history():
                 return bool(Comparison(None, None).difference(second_step(), expected))
