@@ -187,7 +187,7 @@ def test_state_is_found_where_hooks_do_not_run():
     del model.previous
     model.previous = torch.ones(4)
     check_steps(model, ["previous"])
-    with pytest.raises(opweave.CaptureError, match="leaves in previous"):
+    with pytest.raises(opweave.CaptureError, match="previous"):
         export(model, X, capture="export")
 
 

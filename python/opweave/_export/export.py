@@ -26,6 +26,7 @@ from opweave._translations.table import read_table
 from opweave._verification.verify import verify as verify_program
 from opweave.errors import ConversionError, warn
 
+_EXPORTABLE: Any = getattr(torch.onnx, "ExportableModule", ())  # torch 2.9 has none
 _REPORT_ENDINGS = (".html", ".json", ".sarif")
 
 
@@ -134,7 +135,7 @@ def export(
     to_file = isinstance(f, str | os.PathLike)
     if external_data and f is not None and not to_file:
         raise ValueError("external_data=True needs f to be a path, beside which the data goes")
-    if isinstance(model, torch.onnx.ExportableModule) and args == () and not kwargs:
+    if isinstance(model, _EXPORTABLE) and args == () and not kwargs:
         args, kwargs = model.example_arguments()
         input_names = input_names or model.input_names()
         output_names = output_names or model.output_names()

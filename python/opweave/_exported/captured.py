@@ -19,6 +19,7 @@ from opweave._frontend.captured import CapturedModel, Intermediate, Walk
 from opweave._frontend.eager import Eager
 from opweave._frontend.sample import Sample
 from opweave._frontend.snapshot import on_copies
+from opweave._torch import private
 from opweave._torch.private import pytree
 
 _AXIS_NAMES = "opweave.axis_names"
@@ -115,7 +116,7 @@ class ExportedModel(CapturedModel):
         for leaf, axis in dynamic:
             node = self._recorded[leaf].shape[axis].node
             for symbol in node.expr.free_symbols:
-                hints[symbol] = int(node.shape_env.backed_var_to_val[symbol])
+                hints[symbol] = int(private.example_sizes(node.shape_env)[symbol])
                 value = values.get(symbol, change(hints[symbol]))
                 bounds = self.exported_program.range_constraints.get(symbol)
                 if bounds is not None and (self._bounded is None or (leaf, axis) in self._bounded):

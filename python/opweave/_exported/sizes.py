@@ -55,7 +55,7 @@ class SizeReader:
                 not private.depends_on_data(expression),
                 2 if expression in self._bounded_by_others else _bound(bounds.lower),
                 _bound(bounds.upper),
-                _bound(shape_env.backed_var_to_val.get(expression)),
+                _bound(private.example_sizes(shape_env).get(expression)),
             )
         head, operands = type(expression).__name__, expression.args
         if head in ("Pow", "PowByNatural") and operands[1] in range(1, _HIGHEST_POWER + 1):
@@ -64,5 +64,5 @@ class SizeReader:
             parts = [self._translate(operand, shape_env) for operand in operands]
             return functools.reduce(functools.partial(_FOLDS[head], self._sizes), parts)
         # By its hint the core knows that it follows from sizes, and not from data.
-        hint = _bound(expression.xreplace(shape_env.backed_var_to_val))
+        hint = _bound(expression.xreplace(private.example_sizes(shape_env)))
         return self._sizes.symbol(str(expression), False, None, None, hint)

@@ -16,6 +16,7 @@ from opweave._exported.guards import conditions
 from opweave._frontend.axes import Axes
 from opweave._frontend.eager import Eager, agree
 from opweave._frontend.sample import Sample
+from opweave._torch import private
 from opweave.errors import CaptureError
 
 
@@ -32,7 +33,7 @@ def _takes_larger_sizes(captured: Capture, sample: Sample, axes: Axes) -> bool:
     larger = {symbol: 3 for size in sizes for symbol in size.expr.free_symbols}
     if any(shape_env.var_to_range[symbol].upper < 2 for symbol in larger):
         return False
-    values = {**shape_env.backed_var_to_val, **larger}
+    values = {**private.example_sizes(shape_env), **larger}
     return all(each.subs(values) != False for each in conditions(captured.program))  # noqa: E712
 
 

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import collections
 import contextlib
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -66,8 +65,6 @@ class StateRecorder:
                     self._model.register_forward_pre_hook(self._enter, prepend=True)
                 )
                 stack.enter_context(self._model.register_forward_hook(self._leave))
-                stack.enter_context(warnings.catch_warnings())
-                warnings.filterwarnings("ignore", "The tensor attributes? .* assigned during")
             yield
 
     def _enter(self, *_: Any) -> None:
@@ -88,6 +85,8 @@ class StateRecorder:
                 self._assigned.add(path)
                 if _fits(before.values.get(path), new):
                     _ASSIGN(path, new)
+        # torch.export would warn of the assignments, or refuse them.
+        before.restore()
 
     def complete(self, exported: ExportedProgram) -> set[str] | None:
         """Returns the paths that forward assigns to in vain, or None if that was not seen."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from opweave._torch import private
 from opweave._torch.private import pytree
 
 
@@ -24,4 +25,5 @@ def output_names(spec: pytree.TreeSpec, prefix: str = "") -> list[str]:
     if not isinstance(keys, list | tuple) or len(keys) != spec.num_children:
         keys = range(spec.num_children) if prefix else [""] * spec.num_children
     names = [f"{prefix}_{key}" if prefix else str(key) for key in keys]
-    return [n for i, name in enumerate(names) for n in output_names(spec.child(i), name)]
+    parts = zip(private.children(spec), names, strict=True)
+    return [each for part, name in parts for each in output_names(part, name)]

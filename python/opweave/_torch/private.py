@@ -60,7 +60,7 @@ def _find(path: str) -> Any:
     except (ImportError, AttributeError) as error:
         raise UsageError(
             f"torch {torch.__version__} has no {path.replace(':', '.').rstrip('.')}, which opweave "
-            "needs\n  help: upgrade opweave, or install a torch from 2.13 to 2.16"
+            "needs\n  help: upgrade opweave, or install a torch from 2.9 to 2.16"
         ) from error
 
 
@@ -101,6 +101,11 @@ def buffer_assignment_hooks() -> Iterator[list[Any]]:
 
     with _setting(module, name, register):
         yield handles
+
+
+def children(spec: Any) -> list[Any]:
+    """Of a TreeSpec. torch 2.9 has only the attribute, which later releases warn of."""
+    return list(spec.children() if hasattr(spec, "children") else spec.children_specs)
 
 
 def guards_code(exported: torch.export.ExportedProgram) -> list[str]:
@@ -155,6 +160,12 @@ def identity(storage: torch.UntypedStorage) -> int:
 
 def unsimplified(size: torch.SymInt) -> Any:
     return size.node._expr
+
+
+def example_sizes(shape_env: Any) -> Any:
+    """By symbol. torch 2.9 has another name for them."""
+    is_recent = hasattr(shape_env, "backed_var_to_val")
+    return shape_env.backed_var_to_val if is_recent else shape_env.var_to_val
 
 
 def depends_on_data(symbol: Any) -> bool:
@@ -245,6 +256,20 @@ def fake_kernel_context(context: Any) -> Any:
     return _find("torch._library.fake_impl:set_ctx_getter")(lambda: context)
 
 
+def _higher_order_ops_uncompiled(thread: int) -> contextlib.AbstractContextManager[None]:
+    utilities, name = _find("torch._higher_order_ops.utils:"), "_hop_compile_and_call"
+    if not hasattr(utilities, name):  # older releases call torch.compile, which obeys the stance
+        return contextlib.nullcontext()
+    compile_and_call = getattr(utilities, name)
+
+    def call(function: Any, args: Any, kwargs: Any = None) -> Any:
+        if threading.get_ident() != thread:
+            return compile_and_call(function, args, kwargs)
+        return function(*args, **(kwargs or {}))
+
+    return patched(utilities, name, call)
+
+
 def _generic_scans_as_ops(thread: int) -> contextlib.AbstractContextManager[None]:
     """`associative_scan` halves its input in Python, which never ends for a dynamic length."""
     module, name = "torch._higher_order_ops.associative_scan", "generic_associative_scan"
@@ -265,17 +290,7 @@ def _generic_scans_as_ops(thread: int) -> contextlib.AbstractContextManager[None
 @contextlib.contextmanager
 def as_in_torch_export() -> Iterator[None]:
     """Libraries see that they are exported, and nothing is compiled."""
-    module, name, thread = (
-        "torch._higher_order_ops.utils",
-        "_hop_compile_and_call",
-        threading.get_ident(),
-    )
-    compile_and_call = _find(f"{module}:{name}")
-
-    def call(function: Any, args: Any, kwargs: Any = None) -> Any:
-        if threading.get_ident() != thread:
-            return compile_and_call(function, args, kwargs)
-        return function(*args, **(kwargs or {}))
+    thread = threading.get_ident()
 
     def compile_later(*args: Any, **kwargs: Any) -> Any:
         """Setting the stance imports the compiler, so that waits until forward asks for it."""
@@ -290,7 +305,7 @@ def as_in_torch_export() -> Iterator[None]:
             stack.enter_context(torch.compiler.set_stance("force_eager"))
         else:
             stack.enter_context(patched(torch, "compile", compile_later))
-        stack.enter_context(_setting(module, name, call))
+        stack.enter_context(_higher_order_ops_uncompiled(thread))
         stack.enter_context(_generic_scans_as_ops(thread))
         if hasattr(torch.compiler, "_session_flags"):  # newer releases keep them for each thread
             flags = (_find(f"torch.compiler:_IS_{each}") for each in ("COMPILING", "EXPORTING"))
