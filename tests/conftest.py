@@ -14,3 +14,5 @@ def scratch(tmp_path, monkeypatch):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("torchscript") and not hasattr(torch.jit, "trace"):
         pytest.skip("this torch has no TorchScript")
+    if item.get_closest_marker("runs_fallback") and torch.__version__ < "2.13":
+        pytest.skip("this torch cannot run fallback nodes")

@@ -317,20 +317,24 @@ class Executor::Execution : public BoundCall {
     const Values results = lower(expected).flattened();
     if (results.size() != expected.size())
       throw Declined("its translation must give a new value for each written argument");
-    for (size_t i = 0; i < targets.size(); ++i) store(targets[i], results[first_write + i]);
+    for (size_t i = 0; i < targets.size(); ++i)
+      store(targets[i], results[first_write + i], expected[first_write + i]);
     if (first_write != fresh.size()) returned.assign(first_write, {});
     for (size_t i = 0; i < first_write; ++i)
       returned[first_write == fresh.size() ? fresh[i] : i] = store_.hold(results[i]);
     return returned;
   }
 
-  void store(const Operand& target, const Value& value) {
+  void store(const Operand& target, const Value& value, const Expected& expected) {
     const View& view = *target.tensor->view;
     const Type old = emitter_.model()[view.value.tensor()].type;
     const Type now = emitter_.model()[value.tensor()].type;
     const auto differ = [](Size a, Size b) { return a != b && (a.is_static() || b.is_static()); };
-    const bool is_resized =
-        old.shape && now.shape && !std::ranges::equal(*old.shape, *now.shape, std::not_fn(differ));
+    // A static size that is written to a dynamic one only tells more about it.
+    const bool keeps_shape = expected.is_recorded && expected.shape && old.shape &&
+                             std::ranges::equal(*expected.shape, *old.shape, std::equal_to());
+    const bool is_resized = !keeps_shape && old.shape && now.shape &&
+                            !std::ranges::equal(*old.shape, *now.shape, std::not_fn(differ));
     if (!is_resized) return store_.write(target, value, rows->say(Fact::fills));
     // What other views of the old memory then hold depends on whether it had room.
     Memory& memory = store_.memory();

@@ -15,6 +15,8 @@ from opweave import testing
 from torch import Tensor
 from torch.library import custom_op
 
+pytestmark = pytest.mark.runs_fallback
+
 LIBRARY = torch.library.Library("runs", "FRAGMENT")
 
 

@@ -102,6 +102,7 @@ SYMBOLIC = {
     "numbers_out": lambda x: (x.shape[0] * 2, x.shape[0] > 2, 3),
     "literal": lambda x: x + torch.tensor([1.0, 2, 3, 4]).mul_(x[0]),
     "strides": lambda x: x.t() * x.t().stride(1) + x.is_contiguous(),
+    "strides_of_padding": lambda x: x * F.pad(x.sort().values, (1, 0)).stride(0),
     "copy_after_a_write": lambda x: (x + 1).add_(1).t().contiguous(),
     "pieces": lambda x: [*x.chunk(2, 1), *x.unbind(1), *x.split(3, -1)],
     "written": written,
@@ -572,3 +573,20 @@ def test_an_int_that_varies():
     for count in 0, 3, -2, 9:
         x = randn(5)
         torch.testing.assert_close(program(x, count, 2), (forward(x, count, 2),))
+
+
+def test_a_layer_that_is_moved_to_where_it_is():
+    def forward(self, x):
+        return self.layer.to(x.dtype)(x)
+
+    check(module(forward, layer=nn.Linear(4, 2)), randn(1, 4), randn(3, 4))
+
+
+def test_a_static_size_is_written_to_a_dynamic_view():
+    def forward(x):
+        y = x * 2
+        y[:2] = torch.eye(2, 4)
+        y[-2:].add_(torch.eye(2, 4))
+        return y
+
+    check(forward, randn(3, 4), randn(2, 4), randn(6, 4))

@@ -47,7 +47,8 @@ opaque.register_fake(torch.empty_like)
 
 def test_every_argument_of_the_peer_is_taken():
     theirs = list(inspect.signature(torch.onnx.export).parameters)
-    assert list(inspect.signature(export).parameters)[: len(theirs)] == theirs
+    ours = list(inspect.signature(export).parameters)
+    assert ours[:3] == theirs[:3] and set(theirs) <= set(ours)
 
 
 @pytest.mark.parametrize("name", list(inspect.signature(export).parameters))
@@ -268,6 +269,7 @@ def test_a_failure_carries_the_diagnostics_and_leaves_only_the_report():
     assert "opaque" in json.dumps(json.loads(Path("report.json").read_text()))
 
 
+@pytest.mark.runs_fallback
 @both_front_ends
 def test_fallback(dynamo):
     kind = OperatorExportTypes.ONNX_ATEN_FALLBACK

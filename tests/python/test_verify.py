@@ -115,6 +115,7 @@ def summed(x: torch.Tensor, dims: list[int], dtype: torch.dtype, label: str) -> 
 summed.register_fake(lambda x, dims, dtype, label: x.sum(dims, dtype=dtype))
 
 
+@pytest.mark.runs_fallback
 def test_fallback_nodes_run_in_torch_even_within_control_flow():
     def model(x):
         def branch(v):

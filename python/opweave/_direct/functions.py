@@ -162,8 +162,10 @@ def _data(recorder: Recorder, tensor: Any) -> Any:
 
 
 @_replaces(torch.Tensor.data.__set__)  # type: ignore[attr-defined]
-def _set_data(recorder: Recorder, *_: Any) -> Any:
-    raise recorder.refusal("the model assigns to a tensor's .data; write .data.copy_(...)")
+def _set_data(recorder: Recorder, tensor: Any, data: Any) -> None:
+    """`Module.to` assigns each weight to itself where it changes nothing."""
+    if data is not tensor:
+        raise recorder.refusal("the model assigns to a tensor's .data; write .data.copy_(...)")
 
 
 @_replaces(torch.as_strided, torch.Tensor.as_strided)

@@ -136,7 +136,7 @@ class Layouts:
         wanted = facts.argument(step, "memory_format")
         if wanted not in (None, torch.preserve_format) and base in _LIKE - {"to"}:
             return [self.in_format(shapes[0], wanted)]
-        if base in _ALWAYS_CONTIGUOUS:
+        if base in _ALWAYS_CONTIGUOUS or (len(shapes[0]) < 4 and _fills_a_new_tensor(facts, step)):
             return [self.dense(shapes[0])]
         if base in _CONTIGUOUS and (base.startswith("new_") or not given):
             return [self.in_format(shapes[0], wanted)]
@@ -298,6 +298,15 @@ class Layouts:
         stepped = typist.multiply(stride, _extent(argument("step") or 1))
         window = (stride,) if base == "unfold" else ()
         return Layout((*strides[:axis], stepped, *strides[axis + 1 :], *window), offset)
+
+
+def _fills_a_new_tensor(facts: Facts, step: Step) -> bool:
+    """It is contiguous unless it has the rank of a format for images."""
+    if facts.base not in ("pad", "constant_pad_nd"):
+        return facts.base in ("cat", "concat")
+    # One that only crops clones a view.
+    grows = any(type(each) is int and each > 0 for each in facts.argument(step, "pad"))
+    return grows and facts.argument(step, "mode") in (None, "constant")
 
 
 def _has_two_formats(given: Type) -> bool:

@@ -105,7 +105,7 @@ _EXPECTED: dict[str, tuple[str, Check]] = {
     "plugins": ("a list of names or folders", _either(_NONE, _many(_PATH))),
     "target": ("a name or a folder", _either(_NONE, _PATH)),
     "passes": ('a list such as ["int4:block=64"]', _either(_NONE, _many(_TEXT))),
-    "fallback": ('"aten" or None', _either(_NONE, _TEXT)),
+    "fallback": ('"aten" or None', _either(_NONE, _TEXT, _a(bool))),
     "expose_state": _OPTIONAL_FLAG,
     "assume_finite": _FLAG,
     "checks": _FLAG,

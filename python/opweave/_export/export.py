@@ -30,7 +30,9 @@ _EXPORTABLE: Any = getattr(torch.onnx, "ExportableModule", ())  # torch 2.9 has 
 _REPORT_ENDINGS = (".html", ".json", ".sarif")
 
 
-def _fallback(fallback: str | None, export_type: OperatorExportTypes | None) -> str:
+def _fallback(fallback: str | bool | None, export_type: OperatorExportTypes | None) -> str:
+    # In torch 2.9's export, a bool says whether to try a second exporter, as capture="auto" does.
+    fallback = None if isinstance(fallback, bool) else fallback
     if fallback not in (None, "aten"):
         raise ValueError(f'fallback must be "aten" or None, not {fallback!r}')
     if export_type not in (None, OperatorExportTypes.ONNX, OperatorExportTypes.ONNX_ATEN_FALLBACK):
@@ -96,7 +98,7 @@ def export(
     plugins: Sequence[str | os.PathLike[str]] | None = (),
     target: str | os.PathLike[str] | None = None,
     passes: Sequence[str] | None = (),
-    fallback: str | None = None,
+    fallback: str | bool | None = None,
     expose_state: bool | None = None,
     assume_finite: bool = False,
     checks: bool = True,

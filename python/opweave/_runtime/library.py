@@ -73,6 +73,11 @@ def runtime_library() -> Path:
     Give it, as a string, to `onnxruntime.SessionOptions.register_custom_ops_library`. Custom ops
     must be defined in the process before the session is made.
     """
+    if torch.__version__ < "2.13":
+        raise UsageError(
+            f"fallback nodes cannot run with torch {torch.__version__}, whose C interface lacks "
+            "what they need\n  help: install torch 2.13 or later"
+        )
     path = installation() / "lib" / "libopweave_runtime.so"
     if not path.is_file():
         raise UsageError(

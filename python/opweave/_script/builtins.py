@@ -30,6 +30,9 @@ _ARITHMETIC = {
 }
 _NUMBERS = {"IntType", "FloatType", "BoolType", "NumberType", "SymIntType"}
 
+# Ops of the dispatcher, which torch 2.9 has only as built-ins.
+_LATE_OPS = {"aten::dim", "aten::numel", "aten::is_contiguous", "aten::storage_offset"}
+
 # Other spellings of an op, with the keyword that each argument goes by.
 _TO = "aten::to.dtype_layout"
 _SPELLINGS: dict[str, tuple[str, list[str] | None]] = {
@@ -98,7 +101,7 @@ def callee(kind: str, schema_text: str) -> Callee:
         return Callee(f"prim::{name}" if namespace == "aten" else kind, None)
     schema = torch.parse_schema(schema_text)
     op = f"{kind}.{schema.overload_name}" if schema.overload_name else kind
-    if namespace not in ("aten", "prim") or private.has_kernel(op):
+    if namespace not in ("aten", "prim") or op in _LATE_OPS or private.has_kernel(op):
         keywords = [each.name if each.kwarg_only else "" for each in schema.arguments]
         return Callee(op, keywords, schema)
     if op in _SPELLINGS:
