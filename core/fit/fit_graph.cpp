@@ -46,10 +46,20 @@ class GraphFitter {
     }
   }
 
+  // The tensor that told a symbol may be gone, if only a size made of it was needed.
+  bool is_told(Size size) const {
+    Sizes& sizes = model_.sizes;
+    return std::ranges::all_of(sizes.symbols(size), [&](uint32_t id) {
+      return sizes.atom(id).origin == Sizes::Origin::input ||
+             builder_.source(sizes.size_of_atom(id)) != nullptr;
+    });
+  }
+
   TensorId as_input(TensorId id, const Node& node) {
     if (id == no_tensor || node.computes_size || model_[id].held_sizes.empty()) return find(id);
-    return builder_.add_sizes(Shape(model_[id].held_sizes.back()),
-                              builder_.type(find(id)).shape != Shape{});
+    const Shape sizes = model_[id].held_sizes.back();
+    if (!std::ranges::all_of(sizes, [&](Size size) { return is_told(size); })) return find(id);
+    return builder_.add_sizes(sizes, builder_.type(find(id)).shape != Shape{});
   }
 
   void fit(Node node) {
