@@ -18,13 +18,15 @@ Shape pooled_shape(const Context& ctx, Size channels) {
 
 Value align_regions(const Context& ctx, Value x, bool aligned) {
   const Value regions = ctx.tensor("rois");
+  const Value corners = aten::narrow(regions, 1, 1, 4);
+  const Value scale = ctx.scalar("spatial_scale");
   return onnx::RoiAlign(
-             x, aten::narrow(regions, 1, 1, 4), image_numbers(regions),
+             x, scale.is_constant() ? corners : corners * scale, image_numbers(regions),
              "coordinate_transformation_mode"_a = aligned ? "half_pixel" : "output_half_pixel",
              "output_height"_a = ctx.integer("pooled_height"),
              "output_width"_a = ctx.integer("pooled_width"),
              "sampling_ratio"_a = std::max<int64_t>(ctx.integer("sampling_ratio"), 0),
-             "spatial_scale"_a = ctx.floating("spatial_scale"))
+             "spatial_scale"_a = scale.is_constant() ? ctx.floating("spatial_scale") : 1.0)
       .with_shape(pooled_shape(ctx, x.size(1)));
 }
 

@@ -190,6 +190,33 @@ def a_flag_is_a_real_bool(x):
 
 
 @case(ifs=1)
+def identity_of_a_bool(x):
+    is_long = len(x) > 2
+    return x * 2 if is_long is True else x
+
+
+def is_plain(value):
+    return type(value) in (torch.Tensor, int)
+
+
+@case(ifs=0)
+def exact_types(x):
+    return x * 2 if is_plain(x) and is_plain(x.shape[0]) else x
+
+
+@case()
+def text_of_a_choice(x):
+    level = 1 if x.sum() > 0 else 2
+    return x * {"level1": 5}.get(f"level{level}", 7)
+
+
+@case()
+def order_of_a_dict(x):
+    parts = {"a": x, "b": -x} if x.sum() > 0 else {"b": x * 2, "a": x * 3}
+    return torch.cat(list(parts.values()))
+
+
+@case(ifs=1)
 def bool_for_an_op(x):
     return F.scaled_dot_product_attention(x[None], x[None], x[None], is_causal=len(x) > 2)
 
@@ -669,6 +696,12 @@ def recurses(x):
     return x if x.sum() > 0 else recurses(x + 0.001) + recurses(x + 0.002)
 
 
+def text_of_a_counter(x):
+    for i in range(int(x[0, 0]) + 2):
+        x = x * {"round1": 5}.get(f"round{i}", 1)
+    return x
+
+
 def fails_on_the_other_path(x):
     return x if x.sum() > 0 else torch.from_numpy(x.numpy() * 2)
 
@@ -696,6 +729,7 @@ ASSUMED = {
     "tuple of 2": returns_more_or_less,
     "more than 16 paths": never_joins,
     "more than 12 deep": recurses,
+    "plain number|Loop": text_of_a_counter,
     "NumPy|data": fails_on_the_other_path,
     "on the other path": raises_after_an_assumption,
     "flow_test::unknown": lambda x: x if x.sum() > 0 else unknown(x),

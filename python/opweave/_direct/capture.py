@@ -17,12 +17,13 @@ from opweave._direct.aliases import doubts_that_matter
 from opweave._direct.containers import OpenEager
 from opweave._direct.flow.calls import Call
 from opweave._direct.flow.forks import why_it_ends
-from opweave._direct.flow.plan import Caution, Plan, Replan, place_of
+from opweave._direct.flow.plan import Caution, Plan, Replan
 from opweave._direct.inputs import read_axes
 from opweave._direct.recorder import WAY_OUT
 from opweave._direct.review import review
 from opweave._direct.run import Request, Run
-from opweave._direct.tape import Step
+from opweave._direct.tape import Step, place_of
+from opweave._direct.type_tests import patches_for_type_tests
 from opweave._frontend.axes import Axes
 from opweave.errors import CaptureError, Error, warn
 
@@ -75,7 +76,7 @@ class Capture:
     def __init__(self, request: Request, declared: Axes) -> None:
         self._request, self.declared = request, declared
         self._axes = read_axes(request.sample, declared)
-        self._plan = Plan(Call)
+        self._plan = Plan(Call, lambda: patches_for_type_tests(request.model))
 
     def run(self) -> Run:
         for count in itertools.count(1):

@@ -22,12 +22,13 @@ from opweave._frontend.sample import Sample
 
 
 def _decisions(run: Run) -> Iterator[tuple[str, str]]:
-    for source, outcomes in run.recorder.decisions.outcomes.items():
+    found = run.recorder.decisions.outcomes
+    for source, outcomes in map(found.__getitem__, sorted(found)):
+        # Beside a node, a formula has only computed its condition.
+        has_node = "an If" in outcomes or "a Loop" in outcomes
+        said = "; ".join(x for x in outcomes if not (has_node and x.endswith(("formula", "way"))))
         line = sources.text(source)
-        yield (
-            "decision",
-            f"{sources.place(source)}: {'; '.join(outcomes)}" + f" | {line}" * bool(line),
-        )
+        yield "decision", f"{sources.place(source)}: {said}" + f" | {line}" * bool(line)
 
 
 class DirectModel(CapturedModel):

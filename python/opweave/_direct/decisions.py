@@ -12,7 +12,18 @@ from opweave._direct import sources
 from opweave._direct.arithmetic import OPS, Arithmetic
 from opweave._direct.lookahead import shortcut
 from opweave._direct.numbers import SYMBOLIC, Node
-from opweave._direct.tape import ASSUME, Extent, Operator, Source, Step, Value, mapped, values_in
+from opweave._direct.tape import (
+    ASSUME,
+    Extent,
+    Operator,
+    Place,
+    Source,
+    Step,
+    Value,
+    mapped,
+    place_of,
+    values_in,
+)
 
 # The core takes the result of an op that reads a layout to be what is recorded for it.
 _LAYOUT_FACT = Operator("aten::sym_storage_offset", lambda _tensor: 1)
@@ -34,11 +45,11 @@ class Decisions:
         # The sizes that the main block has fixed, with why and where.
         self.fixed: dict[_core.Size, str] = {}
         # What became of the decisions of each line.
-        self.outcomes: dict[Source, dict[str, None]] = {}
+        self.outcomes: dict[Place, tuple[Source, dict[str, None]]] = {}
         self._hints: dict[Value, Any] = {}
 
     def note(self, source: Source, outcome: str) -> None:
-        self.outcomes.setdefault(source, {})[outcome] = None
+        self.outcomes.setdefault(place_of(source), (source, {}))[1][outcome] = None
 
     def note_proof(self, frame: FrameType) -> None:
         if not sources.is_library(frame.f_code):

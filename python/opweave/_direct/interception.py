@@ -10,12 +10,16 @@ import torch
 
 from opweave._direct.associative import associative_scan
 from opweave._direct.control import run_higher_order
+from opweave._direct.facts import facts_of
 from opweave._direct.functions import FUNCTIONS
+from opweave._direct.numbers import Float
 from opweave._direct.recorder import Foreign, Recorder
 from opweave._direct.special_ops import SPECIAL_OPS
+from opweave._direct.tape import Step
 from opweave._torch import private
 
 _DEVICES = "cpu", "cuda"
+_OP_CLASSES = {private.OpOverload, private.OpOverloadPacket}
 
 
 class _Ops(private.DispatchMode):
@@ -62,7 +66,22 @@ class _Functions(torch.overrides.TorchFunctionMode):
                 if func.name() == "associative_scan":
                     return associative_scan(recorder, *args, **(kwargs or {}))
                 return run_higher_order(recorder, func, args, kwargs or {})
+        elif type(func) in _OP_CLASSES and (op := _with_symbolic_floats(recorder, func, args)):
+            return recorder.call(op, args, kwargs or {})
         return func(*args, **kwargs) if kwargs else func(*args)
+
+
+def _with_symbolic_floats(recorder: Recorder, func: Any, args: Any) -> Any:
+    """The dispatcher would fix such an argument. Gives the op if a row can do without that."""
+    is_single = type(func) is private.OpOverloadPacket and func.overloads() == ["default"]
+    op = func.default if is_single else func if type(func) is private.OpOverload else None
+    is_plain = not (recorder.is_observed or recorder.autocast)
+    if op is None or not is_plain or Float not in map(type, args) or id(op) in SPECIAL_OPS:
+        return None
+    with contextlib.suppress(Foreign):
+        step = Step(op, recorder.taken(args), {}, None, "")
+        return op if recorder.inference.infer(facts_of(op), step) else None
+    return None
 
 
 def _autocast() -> tuple[str, torch.dtype] | None:

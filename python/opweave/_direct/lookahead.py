@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from opweave._direct.sources import is_ours
 
 _IDLE = ("NOP", "EXTENDED_ARG", "TO_BOOL", "NOT_TAKEN")
+_TELLING = {"print", "warn", "warning", "warning_once", "info", "debug", "error", "_assert"}
 _LEAVING = ("RETURN", "YIELD", "JUMP", "FOR_ITER", "SEND", "RERAISE")
 
 
@@ -131,3 +132,22 @@ def shortcut(frame: FrameType, root: FrameType | None, *, is_bool: bool) -> Shor
     if len(survivors) == 1 and not may_be_caught(frame.f_back, root):
         return Shortcut(survivors[0], True)
     return None
+
+
+def is_message(frame: FrameType) -> bool:
+    """Whether the text that the frame is making seems to be only for people to read."""
+    code = _read(frame.f_code)
+    position = code.positions.get(frame.f_lasti, len(code.instructions))
+    return not _TELLING.isdisjoint(frame.f_code.co_names) or code.only_raises(position)
+
+
+def asks_identity(frame: FrameType) -> bool:
+    """Whether the frame has `is True` or the like, which the result of its comparison may reach."""
+    if not any(type(each) is bool for each in frame.f_code.co_consts):
+        return False
+    code = _read(frame.f_code)
+    later = code.instructions[code.positions.get(frame.f_lasti, -1) + 1 :]
+    return not later[0].opname.startswith(("POP_JUMP", "TO_BOOL")) and any(
+        type(first.argval) is bool and second.opname == "IS_OP"
+        for first, second in itertools.pairwise(code.instructions)
+    )

@@ -140,10 +140,12 @@ class _Symbolic:
         return hash(self.node.arithmetic.decisions.key(self.node))
 
     def __repr__(self) -> str:
-        return str(self.node.str())
+        return format(self)
 
-    def __format__(self, _spec: str) -> str:
-        return repr(self)
+    def __format__(self, spec: str) -> str:
+        if self.node.arithmetic.decisions.flow.text_matters(self.node):
+            return format(self.node.guard_int(), spec)
+        return str(self.node.str())
 
     def sqrt(self) -> Any:
         """NumPy looks for this."""
@@ -233,6 +235,8 @@ def _magic(name: str, order: int) -> Callable[..., Any]:
         result = self.node.arithmetic.apply(name, *given[::order])
         if type(result) is bool:
             self.node.arithmetic.decisions.note_proof(private.frame(1))
+        elif type(result) is Bool:
+            self.node.arithmetic.decisions.flow.see_through_identity(private.frame(1))
         return result
 
     return method

@@ -53,6 +53,15 @@ def _len(given: Any) -> Any:
     return given.shape[0] if type(given) is StandIn and given.ndim else len(given)
 
 
+def _type(*given: Any, **options: Any) -> Any:
+    kind = type(*given, **options)
+    if kind is StandIn:
+        return torch.Tensor
+    if issubclass(kind, SYMBOLIC):
+        return given[0].node.pytype
+    return given[0].__class__ if kind.__module__.startswith(__package__) else kind
+
+
 def _pow(base: Any, exponent: Any) -> Any:
     if isinstance(base, SYMBOLIC) or isinstance(exponent, SYMBOLIC):
         return torch.sym_float(base) ** torch.sym_float(exponent)
@@ -74,6 +83,7 @@ _NAMESAKES: dict[int, tuple[str, Any]] = {
         (int, _unary(int, "trunc")),
         (float, _unary(float, "sym_float")),
         (len, _len),
+        (type, _type),
         (min, _extreme(min, "sym_min")),
         (max, _extreme(max, "sym_max")),
         (math, types.SimpleNamespace(**vars(math) | _MATH)),

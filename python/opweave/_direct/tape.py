@@ -13,6 +13,12 @@ from opweave import _core
 
 Extent: TypeAlias = _core.Size | int
 Source: TypeAlias = tuple[CodeType, int] | None
+Place: TypeAlias = tuple[str, int]
+
+
+def place_of(source: Source) -> Place:
+    """The same however the code is rewritten."""
+    return (source[0].co_filename, source[1]) if source else ("", 0)
 
 
 class Layout(NamedTuple):

@@ -36,8 +36,8 @@ class Patches:
         # By the identity of changed code: that code, and what it was made from.
         self._made: dict[int, tuple[CodeType, CodeType]] = {}
 
-    def __bool__(self) -> bool:
-        return bool(self._changes)
+    def __len__(self) -> int:
+        return len(self._changes)
 
     def original(self, code: CodeType) -> CodeType:
         return self._made.get(id(code), (code, code))[1]
@@ -50,6 +50,11 @@ class Patches:
         first, *others = codes
         self._changes[identity(first)] = change
         self._sought += [first, *others, *map(self.original, (first, *others))]
+
+    def add_within(self, function: FunctionType, code: CodeType, change: Change) -> None:
+        """For a function that is at hand, which saves the search for it."""
+        self._changes[identity(code)] = change
+        self._originals.setdefault(function, function.__code__)
 
     def _changed(self, code: CodeType, scope: Mapping[str, Any], *around: Any) -> CodeType:
         # The parts of a rewritten lambda pass for that lambda.

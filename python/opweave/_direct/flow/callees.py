@@ -13,7 +13,7 @@ from opweave._direct.flow.lists import RunList, list_value
 from opweave._direct.flow.plan import Caution, Unjoinable
 from opweave._direct.flow.router import MOST_CASES, Flow, halve
 from opweave._direct.flow.series import Series, as_number, is_dynamic, is_series, series_of
-from opweave._direct.numbers import SYMBOLIC, Int
+from opweave._direct.numbers import Int
 from opweave._direct.stand_in import StandIn
 from opweave._direct.symbolic_calls import namesake
 
@@ -77,14 +77,6 @@ def _len(_flow: Flow, given: Any) -> Any:
     return given.length if is_series(given) else NotImplemented
 
 
-def _type(_flow: Flow, given: Any, *others: Any) -> Any:
-    if isinstance(given, SYMBOLIC):
-        return given.node.pytype
-    if is_series(given):
-        return given.kind
-    return torch.Tensor if type(given) is StandIn else NotImplemented
-
-
 def _isinstance(_flow: Flow, given: Any, kinds: Any) -> Any:
     is_bool = isinstance(given, torch.SymBool)
     return isinstance(True, kinds) or NotImplemented if is_bool else NotImplemented
@@ -146,7 +138,6 @@ _FUNCTIONS: dict[int, Callable[..., Any]] = {
     id(min): functools.partial(_extreme, min),
     id(max): functools.partial(_extreme, max),
     id(len): _len,
-    id(type): _type,
     id(isinstance): _isinstance,
     id(torch.unbind): _unbind,
     id(torch.split): _split,

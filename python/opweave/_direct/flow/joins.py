@@ -103,6 +103,11 @@ def _are_equal(first: Any, second: Any) -> bool:
     return is_plain and not isinstance(first, SYMBOLIC) and repr(first) == repr(second)
 
 
+def _require_same_order(states: list[Items], name: str) -> None:
+    if any(each.keys() == states[0].keys() and [*each] != [*states[0]] for each in states):
+        raise Unjoinable(f"the order of {name} differs from path to path")
+
+
 def _are_scalars(given: Sequence[Any]) -> bool:
     """Tensors of rank 0, and zeros that stand for such, as an empty sum does."""
     return all(x.ndim == 0 if isinstance(x, torch.Tensor) else repr(x) in _ZEROS for x in given)
@@ -207,6 +212,8 @@ class Join:
                 with self._leniently(name is None):
                     makers[0] = self._join(column, said, is_own=is_own)
             return
+        if not self._variables.are_results:
+            _require_same_order(states, "a dict")
         for key in dict.fromkeys(key for state in states for key in state):
             if type(holder) is not Whole:
                 makers[key] = lambda _: _LOST
@@ -368,6 +375,8 @@ class Join:
         parts = []
         for index, holder in enumerate(holders_of(first)):
             items = [each if each is ABSENT else each[index] for each in states]
+            if holder.target is first:
+                _require_same_order([each for each in items if each is not ABSENT], name)
             keys = dict.fromkeys(key for each in items if each is not ABSENT for key in each)
             parts.append({key: self._join_key(holder, items, key, name) for key in keys})
         self.outline.append(type(first))

@@ -7,16 +7,11 @@ from collections.abc import Callable, Hashable, Mapping
 from types import CodeType, FrameType, FunctionType
 from typing import Any, NoReturn, TypeAlias
 
-from opweave._direct.tape import Source
+from opweave._direct.tape import Place, Source, place_of
 from opweave._rewrite import patches, rewriter, source
 
 # A region is code that can be run again for another answer: a statement, with which part of it.
 Region: TypeAlias = Hashable
-Place: TypeAlias = tuple[str, int]
-
-
-def place_of(given: Source) -> Place:
-    return (given[0].co_filename, given[1]) if given else ("", 0)
 
 
 class Replan(BaseException):
@@ -39,10 +34,16 @@ class Caution(enum.IntEnum):
 
 
 class Plan:
-    """`start` is what a rewritten function calls; see `_rewrite.statements.Function`."""
+    """`start` is what a rewritten function calls; see `_rewrite.statements.Function`.
 
-    def __init__(self, start: Callable[..., Any]) -> None:
-        self.patches = patches.Patches()
+    `first_patches` gives those that even the most cautious run needs.
+    """
+
+    def __init__(
+        self, start: Callable[..., Any], first_patches: Callable[[], patches.Patches]
+    ) -> None:
+        self.patches = first_patches()
+        self._first_patches, self._first_count = first_patches, len(self.patches)
         # The regions that fork, and those that cannot, with the reasons.
         self.armed: set[Region] = set()
         self.failed: dict[Region, str] = {}
@@ -111,7 +112,8 @@ class Plan:
 
     def retreat(self, reason: str, limit: Caution) -> bool:
         """Takes the next level of caution, if there is one up to `limit` that can matter."""
-        if self.caution >= limit or not self.patches:
+        is_untouched = len(self.patches) == self._first_count and not self._rewritten
+        if self.caution >= limit or is_untouched:
             return False
         has_forks = any(type(each) is CodeType for each in self._rewritten.values())
         level = Caution(self.caution + 1) if has_forks else Caution.code_as_it_is
@@ -119,5 +121,5 @@ class Plan:
             return False
         self.caution, self.reason = level, self.reason or reason
         if level is Caution.code_as_it_is:
-            self.patches = patches.Patches()
+            self.patches = self._first_patches()
         return True

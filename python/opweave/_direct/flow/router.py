@@ -15,12 +15,13 @@ import torch
 from opweave._direct import sources
 from opweave._direct.flow.holders import Holder
 from opweave._direct.flow.kinds import Kinds
-from opweave._direct.flow.plan import Caution, Plan, Region, Replan, place_of
+from opweave._direct.flow.plan import Caution, Plan, Region, Replan
 from opweave._direct.flow.watch import Watch
+from opweave._direct.lookahead import asks_identity, is_message
 from opweave._direct.numbers import Node
 from opweave._direct.recorder import Recorder
 from opweave._direct.symbolic_calls import redirected
-from opweave._direct.tape import Operator, Value, operands
+from opweave._direct.tape import Operator, Value, operands, place_of
 from opweave._rewrite import patches, source
 from opweave._rewrite.rewriter import is_rewritten
 from opweave._torch import private
@@ -44,6 +45,23 @@ def _may_be_rewritten(frame: FrameType) -> bool:
     code = frame.f_code
     is_layer = code.co_filename.startswith(_LAYERS) and code.co_filename != _CALLS_OF_MODULES
     return (is_layer or not sources.is_library(code)) and not source.is_expression(code)
+
+
+def _is_of_a_loop(value: Value) -> bool:
+    if value.step is None:
+        return value in value.block.inputs
+    return getattr(value.step.op, "name", None) == "prim::Loop"
+
+
+def _made_of(value: Value) -> list[Value]:
+    """Itself, and what arithmetic and operations on lists have made it of."""
+    found = {value: None}
+    for each in (pending := [value]):
+        step = each.step
+        if step is not None and type(step.op) is Operator and step.region is None:
+            pending += [x for x in operands(step) if x not in found]
+            found |= dict.fromkeys(operands(step))
+    return list(found)
 
 
 def halve(number: Any, lowest: int, highest: int) -> int:
@@ -121,6 +139,11 @@ class Flow:
             return "it lies within vmap, or in a model that takes a gradient"
         return self.plan.assumed.get(place_of(self.recorder.sources.current()))
 
+    def see_through_identity(self, frame: FrameType) -> None:
+        """The frame has made a symbolic bool, and may ask if it `is True`."""
+        if _may_be_rewritten(frame) and not is_rewritten(frame.f_code) and asks_identity(frame):
+            self.plan.rewrite(frame)
+
     def settle(self, node: Node) -> Any:
         """What the number is on this path; or a text that says why the example must tell it."""
         plan = self.plan
@@ -142,15 +165,20 @@ class Flow:
 
     def blame(self, value: Value, reason: str) -> None:
         """If the value comes from a join, the paths stay apart for longer in the next run."""
-        pending, seen = [value], {value}
-        for each in pending:
+        for each in _made_of(value):
             step = each.step
-            if step is None or type(step.op) is not Operator or step.op.name == "prim::Loop":
-                continue
-            if step.region is not None:
+            if step is not None and step.region is not None and not _is_of_a_loop(each):
                 self.plan.fail(step.region, reason)
-            pending += [x for x in operands(step) if x not in seen]
-            seen.update(operands(step))
+
+    def text_matters(self, node: Node) -> bool:
+        """The text of a number that was plain on each path may well be a key, or a name."""
+        frame, recorder = sources.caller(), self.recorder
+        value = node.value or recorder.arithmetic.scope.values.get(node)
+        if not recorder.is_running or frame is None or value is None or current() is not self:
+            return False
+        if sources.is_library(frame.f_code) or is_message(frame):
+            return False
+        return any(_is_of_a_loop(x) or (x.step and x.step.region) for x in _made_of(value))
 
     def _frames(self) -> Iterator[FrameType]:
         frame = private.frame(1)
