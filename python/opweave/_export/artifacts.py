@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-import cProfile
 import datetime
 import os
-import secrets
 import sys
 import time
 from collections.abc import Iterator
@@ -21,7 +19,7 @@ class Artifacts:
     def __init__(self, folder: str | os.PathLike[str], verbose: bool | None) -> None:
         # Exports in a row, or side by side, must not share a name.
         when = f"{datetime.datetime.now():%Y-%m-%d_%H-%M-%S}"
-        self._stem = Path(folder, f"opweave_{when}_{secrets.token_hex(4)}")
+        self._stem = Path(folder, f"opweave_{when}_{os.urandom(4).hex()}")
         self._verbose = verbose
         self._start = time.perf_counter()
 
@@ -45,6 +43,8 @@ class Artifacts:
 
     @contextlib.contextmanager
     def profile(self) -> Iterator[None]:
+        import cProfile
+
         profiler = cProfile.Profile()
         try:
             with profiler:

@@ -18,6 +18,7 @@ from opweave._frontend.eager import Eager, agree
 from opweave._frontend.forgotten import refuse_forgotten_state
 from opweave._frontend.modes import exporting
 from opweave._frontend.sample import Sample
+from opweave._torch.patching import collection_paused
 from opweave.errors import CaptureError, warn
 
 # Each front end is imported when it is used: torch.export's brings sympy, which takes long.
@@ -197,14 +198,15 @@ class Recorder:
         return captured, captured.named_axes | axes
 
     def _direct(self, settings: Settings, earlier: Any) -> tuple[CapturedModel, dynamic.Axes]:
-        from opweave._direct.captured import DirectModel
-        from opweave._direct.containers import OpenEager
-        from opweave._direct.review import refuse_state_of_other_paths
-        from opweave._exported.autograd import symbolic_functions_kept
+        with collection_paused():
+            from opweave._direct.captured import DirectModel
+            from opweave._direct.containers import OpenEager
+            from opweave._direct.review import refuse_state_of_other_paths
+            from opweave._exported.autograd import symbolic_functions_kept
 
         try:
             capture = self._capture(settings) if earlier is None else earlier.capture
-            with symbolic_functions_kept(inline_others=self.inline_autograd):
+            with collection_paused(), symbolic_functions_kept(inline_others=self.inline_autograd):
                 run = capture.run()
         except CaptureError as error:
             other = self._in_place_of_direct(settings, error) if self.capture == "auto" else None

@@ -54,10 +54,14 @@ def _run(key: int, tensors: list[torch.Tensor], sizes: list[int]) -> list[torch.
     return [each.clone() for each in (result if call.returns_tuple else [result])]
 
 
-_library = torch.library.Library("opweave", "FRAGMENT")
-_library.define("autograd_function(int key, Tensor[] tensors, SymInt[] sizes) -> Tensor[]")
-_library.impl("autograd_function", _run, "CompositeExplicitAutograd")
-torch.library.register_fake("opweave::autograd_function", _run, lib=_library)
+@functools.cache
+def _library() -> torch.library.Library:
+    """Made when it is needed, as registering takes as long as a small export."""
+    library = torch.library.Library("opweave", "FRAGMENT")
+    library.define("autograd_function(int key, Tensor[] tensors, SymInt[] sizes) -> Tensor[]")
+    library.impl("autograd_function", _run, "CompositeExplicitAutograd")
+    torch.library.register_fake("opweave::autograd_function", _run, lib=library)
+    return library
 
 
 def _record(function: Any, args: Any, kwargs: Any) -> Any:
@@ -65,6 +69,7 @@ def _record(function: Any, args: Any, kwargs: Any) -> Any:
     kinds = (torch.Tensor, torch.SymInt)
     template = [next((kind for kind in kinds if isinstance(x, kind)), x) for x in leaves]
     tensors, sizes = ([x for x in leaves if isinstance(x, kind)] for kind in kinds)
+    _library()
     key = next(_keys)
     call = CALLS[key] = FunctionCall(function, template, spec)
     try:
