@@ -42,6 +42,14 @@ def test_a_window_that_only_the_cache_keeps():
         torch.testing.assert_close(ours["logits"], expected.logits, rtol=1e-3, atol=1e-4)
 
 
+def test_a_recurrent_state_starts_as_zeros():
+    model = saved("ForCausalLM", "lfm2", **TEXT, num_key_value_heads=2, full_attn_idxs=[1])
+    opweave.export_pretrained("source", "out")
+    session = assert_steps_match(model, "out/model.onnx")
+    assert session.inputs["past_key_values.0.conv_states.0"] == ["batch_size", 32, 3]
+    assert not Path("out/genai_config.json").exists()
+
+
 def test_names_are_those_of_the_ecosystem():
     llama(num_hidden_layers=1)
     opweave.export_pretrained("source", "out")

@@ -69,7 +69,8 @@ class _Decoder:
         self._layout = Layout(first[self._argument], second[self._argument], axes)
         slots = self._layout.slots
         self._crops = any(getattr(second[self._argument], "is_sliding", ())) and self._needs_crops()
-        if any(PAST not in slot.sizes for slot in slots):
+        self._is_recurrent = any(PAST not in slot.sizes for slot in slots)
+        if self._is_recurrent:
             self._require_zeros_to_start(second["logits"])
         outputs = {"logits": {0: BATCH, 1: SEQUENCE}} | {
             slot.present: {
@@ -100,7 +101,7 @@ class _Decoder:
                 return bool(Comparison(None, None).difference(second_step(), expected))
 
     def _require_zeros_to_start(self, expected: torch.Tensor) -> None:
-        got = self._forward(self._prompt(2, 7) | self._layout.empty(2))["logits"]
+        got = self._step(self._prompt(2, 7) | self._layout.empty(2))["logits"]
         if Comparison(None, None).difference(got, expected):
             raise CaptureError(
                 "the model does not take a state of zeros for an empty cache\n"
@@ -117,6 +118,18 @@ class _Decoder:
         return Example(tensors, axes).fixed({} if BATCH in text.sizes else {BATCH: sizes[BATCH]})
 
     def _forward(self, inputs: Tensors) -> Tensors:
+        if not self._is_recurrent:
+            return self._step(inputs)
+        batch, length = inputs["input_ids"].shape
+
+        def lone_token() -> Tensors:
+            names = inputs.keys() & {"input_ids", "position_ids"}
+            return self._step({**inputs, **{k: inputs[k].reshape(batch, 1) for k in sorted(names)}})
+
+        # Recurrent layers have code of their own for a lone token. One branch settles all of it.
+        return torch.cond(length > 1, lambda: self._step(inputs), lone_token)  # type: ignore[no-any-return]
+
+    def _step(self, inputs: Tensors) -> Tensors:
         given = {k: x for k, x in inputs.items() if not k.startswith("past_key_values.")}
         batch, length = given["input_ids"].shape
         past = self._layout.past_length(inputs)
