@@ -31,6 +31,7 @@ ops:
       - aten::thnn_conv2d
     function: convolution
     complex: true
+  - {op: aten::convolution_backward, function: convolution_backward}
   - op: aten::conv_tbc
     formula: >-
       permute(conv1d(permute(self, [1, 2, 0]), permute(weight, [2, 1, 0]), bias, [1], [pad]),

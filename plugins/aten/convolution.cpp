@@ -123,3 +123,24 @@ OPWEAVE_TRANSLATION(convolution) {
   return make_complex(real - convolve(ctx, x.imag(), weight.imag(), none),
                       imag + convolve(ctx, x.imag(), weight.real(), none));
 }
+
+// The gradient of the input is the opposite convolution, cut or padded to the input's size.
+OPWEAVE_TRANSLATION(convolution_backward) {
+  const Value wanted = ctx.argument("output_mask");
+  require(!wanted[1].to_bool() && !wanted[2].to_bool(), "only the input's gradient is taken");
+  const Value x = ctx.tensor("input");
+  const int64_t axes = x.rank() - 2;
+  const bool transposed = ctx.boolean("transposed");
+  const Ints padding = per_axis(ctx, "padding", axes, 0);
+  const Ints zeros(axes, 0);
+  const Value whole =
+      aten::convolution(ctx.tensor("grad_output"), ctx.tensor("weight"), none,
+                        per_axis(ctx, "stride", axes, 1), transposed ? padding : zeros,
+                        per_axis(ctx, "dilation", axes, 1), !transposed, zeros, ctx.size("groups"));
+  Shape edges;
+  for (int64_t i = axes - 1; i >= 0; --i) {
+    const int64_t cut = transposed ? 0 : padding[i];
+    edges = joined(edges, {Size(-cut), x.size(i + 2) + cut - whole.size(i + 2)});
+  }
+  return {aten::constant_pad_nd(whole, edges).with_shape(x.shape()), none, none};
+}

@@ -73,7 +73,9 @@ OPWEAVE_TRANSLATION(addmm) {
   const auto fits = [&](Value number) {
     return number.is(1) || (number.is_constant() && a.dtype() != DType::float64);
   };
-  if (!suits_gemm(a, b) || !fits(alpha) || !fits(beta))
+  // Where there is nothing to sum, ONNX Runtime forgets beta.
+  const bool keeps_beta = beta.is(0) || beta.is(1) || a.size(-1).lowest() > 0;
+  if (!suits_gemm(a, b) || !fits(alpha) || !fits(beta) || !keeps_beta)
     return accumulate(ctx, matrix_product(a, b));
   std::vector<Arg> arguments{a, b};
   if (!beta.is(0)) arguments.emplace_back(factor(ctx, 0));

@@ -17,6 +17,7 @@ from .isolate import isolated_map
 from .judge import FAULTS, WORST_FIRST, compare, load_checked, one_line
 from .runtimes import LACKS_KERNEL, RUNTIMES
 
+DRAWING = "Random", "Bernoulli", "Multinomial"
 # What a runtime says where a check or a static axis turns the inputs down.
 STOPS = "check that", "invalid dimensions"
 
@@ -88,7 +89,9 @@ def judge_sample(entry, call, runs, path, opset):
         return
     run = program._captured._run
     proto = load_checked(path, opset)
-    sessions = RUNTIMES["onnxruntime"](path, [value.name for value in proto.graph.input])
+    if any(node.op_type.startswith(DRAWING) for node in proto.graph.node):
+        return
+    sessions = list(RUNTIMES["onnxruntime"](path, [value.name for value in proto.graph.input]))
     for args, expected in runs:
         arrays, at = capture.to_arrays(args), f"at {[list(x.shape) for x in args]}"
         try:

@@ -84,7 +84,23 @@ def same_either_way(x, mask=True):
     return x * 2 if is_causal else x
 
 
+def asks_for_contiguity(x):
+    x, y = x.sort().values, x.roll(1, 0)
+    if not y.is_contiguous():
+        raise ValueError
+    if not x.is_contiguous():
+        x = x.contiguous()
+    return x + (y if y.is_contiguous() else y.contiguous())
+
+
 SYMBOLIC = {
+    "asks_for_contiguity": asks_for_contiguity,
+    "whole_windows": lambda x: (F.avg_pool1d(x.t(), x.shape[0]), F.max_pool2d(x[None], x.shape)),
+    "counts": lambda x: (
+        torch.linspace(0, len(x), len(x), device="cpu"),
+        F.one_hot(x.argmax(0), len(x)),
+    ),
+    "attention_scale": lambda x: F.scaled_dot_product_attention(x, x, x, scale=len(x) ** -0.5),
     "arithmetic": lambda x: x * (x.shape[0] // 2 - x.size(0) % 3) / x.numel() ** 0.5,
     "len": lambda x: x.sum(0) / len(x),
     "int": lambda x: x[: int(x.shape[0] * 0.6)],
@@ -328,6 +344,49 @@ def test_a_gradient():
     with pytest.warns(opweave.ExportWarning, match="decomposition"):
         export(model, randn(2, 4), axes=())
     assert_matches(model, randn(2, 4))
+
+
+@pytest.mark.filterwarnings("ignore:.*decomposition")
+def test_a_gradient_at_any_size():
+    def saliency(self, x):
+        with torch.enable_grad():
+            x = x.detach().requires_grad_()
+            return torch.autograd.grad(self.net(x)[:, 0].sum(), x)[0]
+
+    layers = nn.Linear(4, 8), nn.LayerNorm(8), nn.GELU(), nn.Linear(8, 3), nn.Softmax(-1)
+    model = module(saliency, net=nn.Sequential(*layers))
+    export(model, randn(2, 4))
+    assert_matches(model, randn(5, 4))
+
+
+@pytest.mark.filterwarnings("ignore::opweave.ExportWarning")
+def test_a_gradient_through_convolutions():
+    def saliency(self, x):
+        with torch.enable_grad():
+            x = x.detach().requires_grad_()
+            return torch.autograd.grad(self.net(x).square().sum(), x)[0]
+
+    layers = nn.Conv2d(2, 4, 3, 2, 1), nn.BatchNorm2d(4), nn.ReLU(), nn.MaxPool2d(2)
+    model = module(saliency, net=nn.Sequential(*layers, nn.ConvTranspose2d(4, 2, 3, 2, 1, 1, 2)))
+    export(model, randn(2, 2, 8, 11))
+    assert_matches(model, randn(3, 2, 8, 11))
+
+
+def test_made_up_strides_decide_no_write():
+    def forward(x):
+        y = x.sort().values
+        torch.vmap(lambda row: row.contiguous().add_(1))(y)
+        return y
+
+    assert "lies in memory" in refusal(forward, randn(3, 4))
+    assert "lies in memory" in refusal(lambda x: x + x.sort().values.is_contiguous(), randn(3, 4))
+
+
+def test_nothing_to_sum_keeps_beta():
+    def forward(x):
+        return torch.addmm(torch.ones(4), x.t(), x, beta=0.2)
+
+    check(forward, randn(3, 4), randn(0, 4))
 
 
 def test_flex_attention():

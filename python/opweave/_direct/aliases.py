@@ -113,3 +113,24 @@ def call_unless_in_doubt(
     return (
         recorder.call(aten.view.default, (copy, shape), {}) if facts.base != "contiguous" else copy
     )
+
+
+def refuse_writes_after_made_up_strides(recorder: Recorder) -> None:
+    """PyTorch may have taken a view where it would have copied, which only a write can show."""
+    for value, (block, start) in recorder.made_up.items():
+        base = value
+        while base.step is not None and _is_view(base.step):
+            base = operands(base.step)[0]
+        watched = {base}
+        for step in block.steps[:start]:
+            if _is_view(step) and operands(step)[0] in watched:
+                watched.update(values_in(step.results))
+        if may_write(Block(steps=block.steps[start:]), watched):
+            raise recorder.refusal(
+                "within or after vmap or a gradient, the model writes to a tensor of which it is "
+                "not known how it lies in memory"
+            )
+
+
+def _is_view(step: Step) -> bool:
+    return type(step.op) is not Operator and facts_of(step.op).is_view

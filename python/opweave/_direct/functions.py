@@ -11,16 +11,18 @@ import torch
 from opweave._direct import indexing, sources
 from opweave._direct.aliases import call_unless_in_doubt
 from opweave._direct.evaluation import in_earnest
+from opweave._direct.lookahead import safe_contiguity
 from opweave._direct.numbers import SYMBOLIC
+from opweave._direct.plain_numbers import WITH_PLAIN_NUMBERS
 from opweave._direct.recorder import Recorder, aten
-from opweave._direct.special_ops import UNKNOWN_LAYOUT
+from opweave._direct.special_ops import UNKNOWN_LAYOUT, is_contiguous
 from opweave._direct.stand_in import StandIn
 from opweave._torch import private
 from opweave._torch.private import pytree
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 # Each takes the recorder first. One that gives NotImplemented leaves the call to PyTorch.
-FUNCTIONS: dict[Any, Callable[..., Any]] = {}
+FUNCTIONS: dict[Any, Callable[..., Any]] = dict(WITH_PLAIN_NUMBERS)
 
 
 def _replaces(*originals: Any) -> Callable[[Function], Function]:
@@ -168,12 +170,34 @@ def _set_data(recorder: Recorder, tensor: Any, data: Any) -> None:
         raise recorder.refusal("the model assigns to a tensor's .data; write .data.copy_(...)")
 
 
-@_replaces(torch.as_strided, torch.Tensor.as_strided)
-@_replaces(torch.Tensor.stride, torch.Tensor.storage_offset, torch.Tensor.is_contiguous)
+def _has_unknown_layout(recorder: Recorder, tensor: Any) -> bool:
+    if type(tensor) is StandIn:
+        return tensor.tape_value.type.layout is None
+    return bool(recorder.made_up) and (tensor is None or private.is_transformed(tensor))
+
+
+@_method("stride", "storage_offset", "as_strided")
+@_replaces(torch.as_strided)
 def _read_layout(recorder: Recorder, tensor: Any = None, *_: Any, **__: Any) -> Any:
-    if recorder.has_made_up_strides and (tensor is None or private.is_transformed(tensor)):
+    """Only PyTorch's own code may get strides that are made up."""
+    if recorder.is_observed and _has_unknown_layout(recorder, tensor):
         raise recorder.refusal(UNKNOWN_LAYOUT)
     return NotImplemented
+
+
+@_method("is_contiguous")
+def _is_contiguous(recorder: Recorder, tensor: Any, *args: Any, **kwargs: Any) -> Any:
+    frame = sources.caller()
+    if frame and not args and not kwargs and _has_unknown_layout(recorder, tensor):
+        answer = safe_contiguity(frame, recorder.sources.root, tensor)
+        if answer is not None:
+            return answer
+    _read_layout(recorder, tensor)
+    return (
+        is_contiguous(recorder, tensor, *args, **kwargs)
+        if type(tensor) is StandIn
+        else NotImplemented
+    )
 
 
 @_method("contiguous")
@@ -181,7 +205,7 @@ def _contiguous(
     recorder: Recorder, tensor: Any, memory_format: Any = torch.contiguous_format
 ) -> Any:
     if recorder.is_observed:
-        return _read_layout(recorder, tensor)
+        return NotImplemented
     given = recorder.value_of(tensor).type
     if given.layout is not None and recorder.inference.layouts.fits(given, memory_format):
         return tensor
@@ -248,12 +272,6 @@ def _tensor(
 def _new_tensor(recorder: Recorder, like: Any, data: Any, **options: Any) -> Any:
     given = options.get("dtype") or like.dtype, options.get("device") or like.device
     return _tensor(recorder, data, *given)
-
-
-@_replaces(private.pad_packed_sequence)
-def _pad_packed_sequence(recorder: Recorder, *args: Any) -> Any:
-    """Its C++ takes only a plain int for the length."""
-    return recorder.call(private.pad_packed_sequence_op, args, {})
 
 
 @_replaces(torch.sparse_coo_tensor)

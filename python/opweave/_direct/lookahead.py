@@ -151,3 +151,26 @@ def asks_identity(frame: FrameType) -> bool:
         type(first.argval) is bool and second.opname == "IS_OP"
         for first, second in itertools.pairwise(code.instructions)
     )
+
+
+def safe_contiguity(frame: FrameType, root: FrameType | None, tensor: Any) -> bool | None:
+    """An answer to the frame's `is_contiguous()` that is right for any tensor, if there is one."""
+    code = _read(frame.f_code)
+    instructions = code.instructions
+    start = next(
+        i for i, x in enumerate(instructions) if x.offset > frame.f_lasti and x.opname != "CALL"
+    )
+    if_so, (position, stack) = (code.follow(start, [answer], frame) for answer in (True, False))
+    if position != if_so[0] and code.only_raises(position):
+        return None if may_be_caught(frame.f_back, root) else True
+    # Otherwise all that False may lead to is `x.contiguous()` in the place of `x`.
+    if instructions[position].argval != "contiguous" or not stack or stack[-1] is not tensor:
+        return None
+    position += 2 + (instructions[position + 1].opname == "PRECALL")
+    call, store = instructions[position - 1 : position + 1]
+    is_stored = store.opname in ("STORE_FAST", "STORE_DEREF") and if_so[0] != position
+    if is_stored and frame.f_locals.get(store.argval) is tensor:
+        position, stack = position + 1, stack[:-1]
+    position, stack = code.follow(position, stack, frame)
+    is_same = position == if_so[0] and list(map(id, stack)) == list(map(id, if_so[1]))
+    return False if is_same and (call.opname, call.arg) == ("CALL", 0) else None

@@ -64,7 +64,9 @@ class Recorder:
         self.epoch = 0
         # How many decompositions lie within each other.
         self.depth = 0
-        self.is_running = self.has_made_up_strides = False
+        self.is_running = False
+        # The tensors whose strides PyTorch was told without their being known, and from when on.
+        self.made_up: dict[Value, tuple[Block, int]] = {}
         # Whether autograd sees the ops, and whether forward has asked for that.
         self.differentiates = self.wants_gradients = False
         # The steps that copy at some sizes only, and the positions among them of those to settle.

@@ -14,6 +14,7 @@ import torch
 
 from opweave import _core
 from opweave._direct import fallback
+from opweave._direct.aliases import refuse_writes_after_made_up_strides
 from opweave._direct.containers import arguments_kept, boxed, unboxed
 from opweave._direct.evaluation import in_earnest
 from opweave._direct.flow.forks import run_region
@@ -105,6 +106,7 @@ class Run:
             self._note_assignments(before)
         self.weights = holdings.name(recorder.weights)
         self._require_same_arrays()
+        refuse_writes_after_made_up_strides(recorder)
 
     def _results_on_all_paths(self, args: Any, kwargs: Any) -> list[tuple[str, Any]]:
         """With their names. The whole call is the last region in which paths can join."""

@@ -13,8 +13,7 @@ from opweave._direct.aliases import call_unless_in_doubt
 from opweave._direct.evaluation import in_earnest
 from opweave._direct.facts import facts_of
 from opweave._direct.recorder import Foreign, Recorder, aten
-from opweave._direct.tape import Layout, Type
-from opweave._torch import private
+from opweave._direct.tape import Layout, Type, Value
 
 # By the op's identity. Each takes the recorder, the op, and its arguments.
 SPECIAL_OPS: dict[int, Callable[..., Any]] = {}
@@ -54,6 +53,10 @@ def _rank(_recorder: Recorder, _op: Any, tensor: Any) -> Any:
     return tensor.ndim
 
 
+def _note_made_up(recorder: Recorder, value: Value) -> None:
+    recorder.made_up.setdefault(value, (recorder.block, len(recorder.block.steps)))
+
+
 def _laid_out(recorder: Recorder, tensor: Any) -> tuple[Type, Layout]:
     value = recorder.value_of(tensor)
     given: Type = value.type
@@ -63,9 +66,9 @@ def _laid_out(recorder: Recorder, tensor: Any) -> tuple[Type, Layout]:
         example = recorder.compute(value)
         with in_earnest():
             given = recorder.type_of(example) if given.is_static else given
-    if given.layout is None and private.are_transforms_active():
-        # vmap and grad note the strides of all that they wrap.
-        recorder.has_made_up_strides = True
+    if given.layout is None and recorder.is_observed:
+        # vmap notes the strides of all that it wraps, and autograd picks views by them.
+        _note_made_up(recorder, value)
         layout = recorder.inference.layouts.dense(given.sizes)
         given = recorder.inference.type(given.dtype, given.sizes, layout, given.device)
     if given.layout is None:
@@ -90,8 +93,21 @@ def _offset(recorder: Recorder, op: Any, tensor: Any) -> Any:
 
 
 @_handles("is_contiguous", "is_contiguous.memory_format", "sym_is_contiguous")
-def _is_contiguous(
+def _may_skip_a_copy(
     recorder: Recorder, _op: Any, tensor: Any, memory_format: Any = torch.contiguous_format
+) -> bool:
+    """Autograd and vmap lose nothing by a copy that some sizes could do without."""
+    given, _ = _laid_out(recorder, tensor)
+    if given.is_static or not recorder.is_observed:
+        return is_contiguous(recorder, tensor, memory_format)
+    fits = recorder.inference.layouts.fits(given, memory_format)
+    if not fits:
+        _note_made_up(recorder, recorder.value_of(tensor))
+    return fits
+
+
+def is_contiguous(
+    recorder: Recorder, tensor: Any, memory_format: Any = torch.contiguous_format
 ) -> bool:
     given, _ = _laid_out(recorder, tensor)
     layouts = recorder.inference.layouts
@@ -107,6 +123,13 @@ def _is_contiguous(
         fits = fits & ((tensor.shape[axis] == 1) | (strides[axis] == step))
         step = step * tensor.shape[axis]
     return bool(fits | (step == 0))
+
+
+@_handles("is_strides_like_format")
+def _is_like(recorder: Recorder, _op: Any, tensor: Any, memory_format: Any) -> bool:
+    """Only autograd asks, to choose how a gradient lies in memory."""
+    given, fits = _laid_out(recorder, tensor)[0], recorder.inference.layouts.fits
+    return fits(given, memory_format) and not fits(given, torch.contiguous_format)
 
 
 @_handles("lift_fresh")
@@ -179,6 +202,14 @@ def _squeeze(recorder: Recorder, op: Any, tensor: Any, *dim: Any) -> Any:
     for axis in ones:
         view = recorder.call(aten.select.int, (view, axis, 0), {})
     return view
+
+
+@_handles("squeeze_copy", "squeeze_copy.dim", "squeeze_copy.dims")
+def _squeeze_copy(recorder: Recorder, op: Any, tensor: Any, *dim: Any) -> Any:
+    if all(type(size) is int for size in tensor.shape):
+        return recorder.call(op, (tensor, *dim), {})
+    view = _squeeze(recorder, getattr(aten.squeeze, op.__name__.partition(".")[2]), tensor, *dim)
+    return recorder.call(aten.clone.default, (view,), {"memory_format": torch.contiguous_format})
 
 
 @_handles("cov", "corrcoef")
