@@ -6,6 +6,8 @@ import dataclasses
 import functools
 import itertools
 import json
+import re
+import runpy
 import traceback
 import warnings
 from pathlib import Path
@@ -805,3 +807,22 @@ def test_reports_list_each_decision():
         for offset, outcome in wanted.items():
             place = f"test_flow.py:{first + offset}"
             assert any(place in line and outcome in line for line in lines), lines
+
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_example_prints_what_the_manual_shows(capsys):
+    runpy.run_path(str(ROOT / "examples/control_flow.py"), run_name="__main__")
+    printed = capsys.readouterr().out.splitlines()
+    manual = (ROOT / "docs/programs.md").read_text().splitlines()
+    shown = [line for line in manual if line.startswith("control_flow.py:")]
+    assert shown and set(shown) <= set(printed)
+
+
+def test_the_example_of_the_readme():
+    blocks = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "README.md").read_text())
+    Path("readme.py").write_text(next(each for each in blocks if "class Model" in each))
+    model = runpy.run_path("readme.py")["Model"]()
+    for rows in 1, 20:
+        assert_matches(model, randn(rows, 3) * 9, sessions=open_sessions("model.onnx"))
