@@ -502,6 +502,72 @@ def nothing_found(x):
     return kept / kept.max()
 
 
+@case(loops=1)
+def number_or_tensor(x):
+    best, position = float("-inf"), -1
+    for i in range(len(x)):
+        if x[i].sum() > best:
+            best, position = x[i].sum(), i
+    return x[position]
+
+
+@case(loops=None)
+def list_of_tuples(x):
+    history = []
+    for row in x:
+        history.append((row * 2, row.argmax().item()))
+    return torch.stack([row * at for row, at in reversed(history)]), history[-1][0]
+
+
+@case(loops=None)
+def extended_lists(x):
+    rows = other_name = [x[0]]
+    rows.extend(row + 1 for row in x)
+    rows += [row * 2 for row in x]
+    factors = [1.0] * len(x)
+    factors[0] = 2.0
+    return torch.stack([x[-1], *other_name]), torch.tensor(factors)
+
+
+@case(loops=2)
+def any_and_all(x):
+    is_odd = any(row.sum() > 3 for row in x) and not all(v > 0 for v in x[:, 0].tolist())
+    return x * 2 if is_odd else x
+
+
+@case(ifs=0, loops=3)
+def built_in_loops(x):
+    for steps in itertools.count():  # noqa: B007
+        x = x / 2
+        if x.abs().max() < 0.3:
+            break
+    return functools.reduce(torch.maximum, x) * steps, torch.stack(list(map(torch.relu, x)))
+
+
+@case(ifs=0, loops=None)
+def ragged_pieces(x):
+    first, second = x.repeat(2, 1).chunk(2)
+    return first - second * 2, nn.utils.rnn.pad_sequence([p * 2 for p in x.chunk(4)])
+
+
+@case(ifs=3, loops=1)
+def experts_that_are_hit(x):
+    experts, chosen, y = [torch.sin, torch.cos, torch.tanh, torch.abs], x.argmax(1), x * 0
+    for index in F.one_hot(chosen, 4).sum(0).nonzero():
+        y[chosen == index] = experts[index](x[chosen == index])
+    return y
+
+
+@case()
+def matched(x):
+    match len(x):
+        case 1:
+            return x * 2
+        case 2 | 3 if (top := x.max()) > 1:
+            return x / top
+    return -x
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_every_path(name):
     function, ifs, loops = CASES[name]

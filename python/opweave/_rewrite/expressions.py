@@ -8,10 +8,11 @@ from collections.abc import Callable
 from typing import Any
 
 from opweave._rewrite.source import define
-from opweave._rewrite.variables import SCOPES, Names, is_consumer
+from opweave._rewrite.variables import SCOPES, Names, has_assignment, is_consumer
 
 # No program can spell these.
 CALL, ITEM, _ITEMS = "<call>", "<item>", "<items>"
+_ITERATORS = "enumerate", "zip", "reversed", "map", "count"
 
 
 def load(name: str) -> ast.Name:
@@ -24,21 +25,26 @@ def ask(method: str, *args: Any) -> ast.Call:
     return ast.Call(ast.Attribute(load(CALL), method, ast.Load()), given, [])
 
 
-def _as_function(node: ast.ListComp | ast.GeneratorExp) -> ast.FunctionDef:
-    """It takes the first iterable, and gives the list."""
+def _as_function(node: ast.ListComp | ast.GeneratorExp, stops_at: bool | None) -> ast.FunctionDef:
+    """It takes the first iterable, and gives the list; or it is `any` or `all`, and stops."""
 
     def placed(statement: Any) -> Any:
         return ast.fix_missing_locations(ast.copy_location(statement, node))
 
-    append = ast.Attribute(load(_ITEMS), "append", ast.Load())
-    inner = placed(ast.Expr(ast.Call(append, [node.elt], [])))
+    if stops_at is None:
+        append = ast.Attribute(load(_ITEMS), "append", ast.Load())
+        inner = placed(ast.Expr(ast.Call(append, [node.elt], [])))
+    else:
+        test = node.elt if stops_at else ast.UnaryOp(ast.Not(), node.elt)
+        inner = placed(ast.If(test, [ast.Return(ast.Constant(stops_at))], []))
     for loop in reversed(node.generators):
         for test in reversed(loop.ifs):
             inner = placed(ast.If(test, [inner], []))
         iterable = load(ITEM) if loop is node.generators[0] else loop.iter
         inner = placed(ast.For(loop.target, iterable, [inner], []))
     start = ast.Assign([ast.Name(_ITEMS, ast.Store())], ast.List([], ast.Load()))
-    body = [placed(start), inner, placed(ast.Return(load(_ITEMS)))]
+    result = load(_ITEMS) if stops_at is None else ast.Constant(not stops_at)
+    body = [placed(start), inner, placed(ast.Return(result))]
     return placed(define("<listcomp>", [ITEM], body))  # type: ignore[no-any-return]
 
 
@@ -68,11 +74,11 @@ class Expressions(ast.NodeTransformer):
 
     def iterable(self, node: ast.expr) -> ast.expr:
         """Of an expression that is iterated at once, and just once."""
-        if not (isinstance(node, ast.Call) and isinstance(node.func, ast.Name)):
+        called = getattr(node, "func", None)
+        if getattr(called, "id", getattr(called, "attr", None)) not in _ITERATORS:
             return self.visit(node)  # type: ignore[no-any-return]
-        if node.func.id not in ("enumerate", "zip", "reversed"):
-            return self.visit(node)  # type: ignore[no-any-return]
-        node.func = ast.copy_location(ask("iterator", node.func), node)
+        assert isinstance(node, ast.Call)
+        node.func = ast.copy_location(ask("iterator", self.visit(node.func)), node)
         node.args = list(map(self.iterable, node.args))
         node.keywords = list(map(self.visit, node.keywords))
         return node
@@ -84,7 +90,9 @@ class Expressions(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> Any:
         if getattr(node.func, "id", None) == "super" and not node.args and self._owner:
             return ast.Call(node.func, [load("__class__"), load(self._owner)], [])
-        if is_consumer(node):
+        if is_consumer(node) and not has_assignment(node.args[0]):
+            if (name := getattr(node.func, "id", None)) in ("any", "all"):
+                return self._called_as_function(node.args[0], stops_at=name == "any")
             node.args[0] = ast.copy_location(ast.ListComp(**_parts(node.args[0])), node.args[0])
         if getattr(node.func, "id", None) in ("list", "tuple") and len(node.args) == 1:
             node.args = [self.iterable(node.args[0])]
@@ -95,10 +103,44 @@ class Expressions(ast.NodeTransformer):
         return node
 
     def visit_ListComp(self, node: ast.ListComp) -> Any:
-        if any(isinstance(each, ast.NamedExpr) for each in ast.walk(node)):
-            return node
-        name = self._add_function(_as_function(copy.deepcopy(node)))
+        return node if has_assignment(node) else self._called_as_function(node, stops_at=None)
+
+    def _called_as_function(self, node: Any, *, stops_at: bool | None) -> ast.Call:
+        name = self._add_function(_as_function(copy.deepcopy(node), stops_at))
         return ast.Call(load(name), [self.iterable(node.generators[0].iter)], [])
+
+    def visit_List(self, node: ast.List | ast.Tuple) -> Any:
+        self.generic_visit(node)
+        is_spread = any(isinstance(each, ast.Starred) for each in node.elts)
+        if not is_spread or not isinstance(node.ctx, ast.Load):
+            return node
+        # Each part is read before the next is computed, as Python does.
+        parts = [
+            ask("spread", x.value) if isinstance(x, ast.Starred) else ast.List([x], ast.Load())
+            for x in node.elts
+        ]
+        return ask("joined", isinstance(node, ast.Tuple), *parts)
+
+    visit_Tuple = visit_List
+
+    def visit_BinOp(self, node: ast.BinOp) -> Any:
+        is_repeated = isinstance(node.op, ast.Mult) and isinstance(node.left, ast.List)
+        self.generic_visit(node)
+        return ask("repeated", node.left, node.right) if is_repeated else node
+
+    def visit_Assign(self, node: ast.Assign) -> Any:
+        self.generic_visit(node)
+        match node.targets:
+            case [ast.Tuple(names)] if not any(isinstance(x, ast.Starred) for x in names):
+                node.value = ast.copy_location(ask("unpacked", node.value, len(names)), node.value)
+        return node
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> Any:
+        self.generic_visit(node)
+        if not isinstance(node.target, ast.Name) or node.target.id not in self._variables:
+            return node
+        read = ast.Assign([copy.copy(node.target)], ask("chosen", load(node.target.id)))
+        return ast.If(ast.Constant(True), [ast.copy_location(read, node), node], [])
 
     def visit_Subscript(self, node: ast.Subscript) -> Any:
         is_plain = isinstance(node.slice, ast.Slice | ast.Tuple | ast.Constant)

@@ -20,6 +20,7 @@ from types import CodeType
 from typing import Any
 
 from opweave._rewrite import source, variables
+from opweave._rewrite.desugaring import Desugaring
 from opweave._rewrite.expressions import CALL, ITEM, Expressions, ask, load
 from opweave._rewrite.statements import Function, Statement
 from opweave._rewrite.variables import Names
@@ -92,10 +93,11 @@ class _Rewriter:
         self._function = Function(start)
         if not _always_exits(node.body):
             node.body.append(ast.copy_location(ast.Return(None), node.body[-1]))
-        _move_rest_into_arms(node.body)
         self._globals = variables.declared(node.body, ast.Global)
         self._parameters = {x.arg for x in ast.walk(node.args) if isinstance(x, ast.arg)}
         shared = self._globals | variables.declared(node.body, ast.Nonlocal)
+        Desugaring((variables.bound(node.body) | self._parameters) - shared).generic_visit(node)
+        _move_rest_into_arms(node.body)
         self._own = (variables.bound(node.body) | self._parameters) - shared
         self._free = outer - self._own - self._globals
         self._variables = self._own | self._free
@@ -198,6 +200,10 @@ class _Rewriter:
 
     def _open_blocks(self, node: Any, loop: Statement | None) -> None:
         """The statement stays Python's, but has the call run its blocks."""
+        if isinstance(node, ast.Match):
+            node.subject = self._visit(node.subject)
+            for case in node.cases:
+                case.guard = case.guard and self._visit(case.guard)
         for item in getattr(node, "items", ()):
             item.context_expr = self._visit(item.context_expr)
         for block in _blocks(node):

@@ -10,6 +10,7 @@ Names: TypeAlias = frozenset[str]
 
 SCOPES = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda
 _COMPREHENSIONS = ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp
+_CONSUMERS = "sum", "list", "tuple", "min", "max", "sorted", "any", "all"
 _NOTHING: Names = frozenset()
 
 
@@ -58,11 +59,13 @@ def mentioned(tree: Any) -> Names:
 
 
 def captured(body: list[ast.stmt]) -> Names:
-    """Those that a nested function or generator may read at any later time."""
+    """Those that code which is not rewritten may read, such as a nested function."""
     eager = {
         node.args[0] for node in own_nodes(body) if isinstance(node, ast.Call) and is_consumer(node)
     }
-    kinds = (*SCOPES, ast.GeneratorExp)
+    eager |= {x for x in own_nodes(body) if isinstance(x, ast.ListComp)}
+    eager = {each for each in eager if not has_assignment(each)}
+    kinds = (*SCOPES, *_COMPREHENSIONS)
     nested = [x for x in own_nodes(body) if isinstance(x, kinds) and x not in eager]
     names: set[str] = set()
     for node in nested:
@@ -72,9 +75,13 @@ def captured(body: list[ast.stmt]) -> Names:
     return frozenset(names)
 
 
+def has_assignment(node: ast.AST) -> bool:
+    return any(isinstance(each, ast.NamedExpr) for each in ast.walk(node))
+
+
 def is_consumer(call: ast.Call) -> bool:
-    """Whether it takes all items of a generator expression at once."""
-    is_builtin = getattr(call.func, "id", None) in ("sum", "list", "tuple", "min", "max", "sorted")
+    """Whether it is done with a generator expression when it returns."""
+    is_builtin = getattr(call.func, "id", None) in _CONSUMERS
     return is_builtin and bool(call.args) and isinstance(call.args[0], ast.GeneratorExp)
 
 

@@ -3,26 +3,32 @@
 from __future__ import annotations
 
 import functools
+import itertools
+import operator
 from collections.abc import Callable
 from typing import Any
 
 import torch
 
 from opweave._direct.flow import helpers, series
-from opweave._direct.flow.lists import RunList, list_value
+from opweave._direct.flow.lists import RunList, is_item, list_value
+from opweave._direct.flow.loops import NO_LIMIT
 from opweave._direct.flow.plan import Caution, Unjoinable
 from opweave._direct.flow.router import MOST_CASES, Flow, halve
 from opweave._direct.flow.series import Series, as_number, is_dynamic, is_series, series_of
+from opweave._direct.lookahead import may_be_caught
 from opweave._direct.numbers import Int
 from opweave._direct.stand_in import StandIn
 from opweave._direct.symbolic_calls import namesake
+from opweave._torch import private
 
 _ROWS = list, tuple, torch.nn.ModuleList, torch.nn.Sequential, torch.nn.ParameterList
 
 
 def pick(flow: Flow, items: Any, index: Any) -> Any:
     """`items[index]`."""
-    is_tensor = type(index) is StandIn and index.ndim == 0 and not index.dtype.is_floating_point
+    is_tensor = type(index) is StandIn and not index.dtype.is_floating_point
+    is_tensor = is_tensor and all(type(size) is int and size == 1 for size in index.shape)
     is_row = isinstance(items, _ROWS) and not is_series(items)
     if not (is_row and (is_tensor or isinstance(index, Int))):
         return items[index]
@@ -35,6 +41,33 @@ def pick(flow: Flow, items: Any, index: Any) -> Any:
         except Unjoinable:
             pass
     return items[index if count > MOST_CASES else halve(index % count, 0, count - 1)]
+
+
+def joined(flow: Flow, is_tuple: bool, parts: Any) -> Any:
+    """`[a, *b]`, where a part's length varies."""
+    try:
+        whole = functools.reduce(operator.add, (RunList(flow, list_value(flow, x)) for x in parts))
+    except Unjoinable:
+        return NotImplemented
+    return _tuple(flow, whole) if is_tuple else whole
+
+
+def repeated(flow: Flow, items: Any, count: Any) -> Any:
+    """`[item] * count`."""
+    if not isinstance(count, Int) or len(items) != 1 or not is_item(items[0]):
+        return items * count
+    return Series(flow, torch.sym_max(count, 0), lambda _: items[0]).to_list()
+
+
+def unpacked(flow: Flow, given: Any, count: int) -> Any:
+    """`a, b = given`. At any other length, eager PyTorch has no result."""
+    items = _items(flow, given)
+    if items is None or may_be_caught(private.frame(), flow.recorder.sources.root):
+        return given
+    fits = items.length == count
+    if not (flow.recorder.decisions.expect(fits.node) if isinstance(fits, SYMBOLIC) else fits):
+        return given
+    return [items.item(at) for at in range(count)]
 
 
 def _range(flow: Flow, *given: Any) -> Any:
@@ -62,15 +95,32 @@ def _tuple(flow: Flow, given: Any = ()) -> Any:
 
 
 def _sum(flow: Flow, given: Any, start: Any = 0) -> Any:
-    items = _items(flow, given)
     if type(given) is RunList and given.contents.type.item.form.pytype is int:
         return start + given.as_tensor(None).sum().item()
-    return NotImplemented if items is None else flow.call_rewritten(helpers.total, items, start)
+    return _reduce(flow, operator.add, given, start)
+
+
+def _reduce(flow: Flow, function: Any, given: Any, *start: Any) -> Any:
+    items = _items(flow, given)
+    if items is None:
+        return NotImplemented
+    rest, first = (items, start[0]) if start else (items[1:], items[0])
+    return flow.call_rewritten(helpers.folded, rest, function, first)
 
 
 def _extreme(choose: Any, flow: Flow, *given: Any, **options: Any) -> Any:
-    items = _items(flow, given[0]) if len(given) == 1 and not options else None
-    return NotImplemented if items is None else flow.call_rewritten(helpers.extreme, items, choose)
+    is_of_one = len(given) == 1 and not options
+    return _reduce(flow, namesake(choose), given[0]) if is_of_one else NotImplemented
+
+
+def _pad_sequence(
+    flow: Flow, sequences: Any, batch_first: bool = False, padding_value: float = 0.0, **side: Any
+) -> Any:
+    if not is_series(sequences) or side.get("padding_side", "right") != "right":
+        return NotImplemented
+    pad = torch.nn.functional.pad
+    rows = flow.call_rewritten(helpers.padded, sequences.to_list(), pad, padding_value)
+    return torch.stack(rows, 0 if batch_first else 1)
 
 
 def _len(_flow: Flow, given: Any) -> Any:
@@ -104,6 +154,16 @@ def _split(flow: Flow, tensor: Any, size: Any = None, dim: int = 0, **named: Any
     return pieces if is_dynamic(pieces) else NotImplemented
 
 
+def _chunk(flow: Flow, input: Any, chunks: Any, dim: int = 0) -> Any:
+    total = input.shape[dim]
+    size = -(-total // chunks)
+    if type(total) is int or type(chunks) is not int or (size * chunks == total) is True:
+        return NotImplemented
+    # An empty axis gives as many pieces as are asked for.
+    count = -(-total // torch.sym_max(size, 1)) + chunks * (1 - torch.sym_min(total, 1))
+    return Series(flow, count, series.split(flow, input, torch.sym_max(size, 1), dim).item)
+
+
 def _indexed(flow: Flow, given: Any) -> Series | None:
     if isinstance(given, _ROWS) and not is_series(given):
         return Series(flow, len(given), functools.partial(pick, flow, given))
@@ -125,6 +185,18 @@ def _zip(flow: Flow, *given: Any, strict: bool = False) -> Any:
     return Series(flow, length, lambda at: tuple(each.item(at) for each in rows))
 
 
+def _map(flow: Flow, function: Any, *given: Any) -> Any:
+    rows = _zip(flow, *given)
+    if rows is NotImplemented:
+        return NotImplemented
+    return Series(flow, rows.length, lambda at: callee(flow, function)(*rows.item(at)))
+
+
+def _count(flow: Flow, start: Any = 0, step: Any = 1) -> Any:
+    are_ints = isinstance(start, int) and isinstance(step, int)
+    return Series(flow, NO_LIMIT, lambda at: start + at * step) if are_ints else NotImplemented
+
+
 def _reversed(flow: Flow, given: Any) -> Any:
     is_lazy = is_series(given) or type(given) is range
     return series_of(flow, given)[::-1] if is_lazy else NotImplemented  # type: ignore[index]
@@ -141,13 +213,23 @@ _FUNCTIONS: dict[int, Callable[..., Any]] = {
     id(isinstance): _isinstance,
     id(torch.unbind): _unbind,
     id(torch.split): _split,
+    id(torch.chunk): _chunk,
+    id(functools.reduce): _reduce,
+    id(torch.nn.utils.rnn.pad_sequence): _pad_sequence,
 }
-_METHODS: dict[str, Callable[..., Any]] = {"tolist": _to_list, "unbind": _unbind, "split": _split}
+_METHODS: dict[str, Callable[..., Any]] = {
+    "tolist": _to_list,
+    "unbind": _unbind,
+    "split": _split,
+    "chunk": _chunk,
+}
 # Their results are no iterators, so they serve only where those are used up at once.
 _ITERATORS: dict[int, Callable[..., Any]] = {
     id(enumerate): _enumerate,
     id(zip): _zip,
     id(reversed): _reversed,
+    id(map): _map,
+    id(itertools.count): _count,
 }
 
 
@@ -172,4 +254,4 @@ def callee(flow: Flow, function: Any) -> Any:
 
 def iterator(flow: Flow, function: Any) -> Any:
     own = _ITERATORS.get(id(function))
-    return function if own is None else _tried_first(own, function, flow)
+    return callee(flow, function) if own is None else _tried_first(own, function, flow)

@@ -15,6 +15,7 @@ from opweave._direct.flow.forks import run_region
 from opweave._direct.flow.joins import Variables
 from opweave._direct.flow.loops import NO_LIMIT, Loop
 from opweave._direct.flow.series import Series, is_dynamic, is_series, series_of
+from opweave._direct.flow.variants import Variant
 from opweave._direct.numbers import SYMBOLIC, Flag
 from opweave._direct.stand_in import StandIn
 from opweave._rewrite.statements import Function, Statement
@@ -110,7 +111,31 @@ class Call:
         self._end(loop)
 
     def read(self, value: Any) -> Any:
+        value = self.chosen(value)
         return bool(value) if type(value) is Flag else value
+
+    def chosen(self, value: Any) -> Any:
+        return value.read() if type(value) is Variant else value
+
+    def outgrows(self, items: Any, more: Any) -> bool:
+        """Whether a plain list is extended by a number of items that varies."""
+        return type(items) is list and is_series(more)
+
+    def spread(self, items: Any) -> Any:
+        return items.to_list() if is_series(items) else [*items]
+
+    def joined(self, is_tuple: bool, *parts: Any) -> Any:
+        is_varying = any(map(is_series, parts))
+        whole = callees.joined(self._flow, is_tuple, parts) if is_varying else NotImplemented
+        if whole is NotImplemented:
+            return (tuple if is_tuple else list)(item for part in parts for item in part)
+        return whole
+
+    def repeated(self, items: Any, count: Any) -> Any:
+        return callees.repeated(self._flow, items, count) if self._flow else items * count
+
+    def unpacked(self, items: Any, count: int) -> Any:
+        return callees.unpacked(self._flow, items, count) if self._flow else items
 
     def callee(self, function: Any) -> Any:
         return callees.callee(self._flow, function) if self._flow else function
@@ -242,6 +267,7 @@ class Call:
 
     def _truth(self, value: Any) -> Any:
         """A bool, which may be symbolic."""
+        value = self.chosen(value)
         is_tensor = self._flow is not None and isinstance(value, torch.Tensor)
         if is_tensor and all(type(size) is not int or size == 1 for size in value.shape):
             value = value.item()
@@ -298,6 +324,8 @@ class Call:
     def _why_written_out(self, loop: Statement) -> str | None:
         failed = self._flow.plan.failed
         reason = failed.get((loop, "loop", _MOST_PEELED)) and failed[loop, "loop", 0]
+        if reason and not self._flow.why_no_forks():
+            self._flow.plan.try_variants()
         return self._flow.why_no_forks() or (reason and f"it cannot be a Loop: {reason}")
 
     def _assume_from_now_on(self, reason: str) -> None:
@@ -339,10 +367,13 @@ class Call:
                 if is_long and self._rest_becomes_loop(loop, items, done, guarded):  # type: ignore[arg-type]
                     return
                 guarded += 1
-                is_allowed = (
-                    guarded <= _MOST_GUARDED and (loop, "round") not in self._flow.plan.failed
-                )
-                breaking = False if is_allowed and not is_shared else bool(breaking)
+                if guarded > _MOST_GUARDED:
+                    step = self._flow.recorder.value_of(breaking.node).step
+                    self._flow.plan.assume(
+                        step.source, f"over {_MOST_GUARDED} rounds may end early"
+                    )
+                is_guarded = not is_shared and (loop, "round") not in self._flow.plan.failed
+                breaking = False if is_guarded else bool(breaking)
             if breaking:
                 return
 

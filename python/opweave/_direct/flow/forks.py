@@ -65,7 +65,9 @@ def _is_raised_on_purpose(error: BaseException) -> bool:
         last = last.tb_next
     if last is None or sources.is_library(last.tb_frame.f_code):
         return False
-    return dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
+    name = dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]]
+    is_miscounted = name == "UNPACK_SEQUENCE" and type(error) is ValueError
+    return name == "RAISE_VARARGS" or is_miscounted or type(error) is ZeroDivisionError
 
 
 class _Turn(NamedTuple):
@@ -195,6 +197,7 @@ class Fork:
         flow.path_count += 1
         count = sum(each.error is None for each in self._leaves)
         if count > MOST_PATHS or len(self._leaves) > 4 * MOST_PATHS:
+            flow.plan.try_variants()
             reason = f"there are more than {MOST_PATHS} paths that do not join"
             flow.plan.assume(leaf.turns[-1].source, reason)
         if flow.path_count > MOST_PATHS_IN_ALL:

@@ -9,14 +9,13 @@ def to_list(items: Any) -> Any:
     return [item for item in items]  # noqa: C416
 
 
-def total(items: Any, start: Any) -> Any:
+def folded(items: Any, function: Any, result: Any) -> Any:
     for item in items:
-        start = start + item
-    return start
+        result = function(result, item)
+    return result
 
 
-def extreme(items: Any, choose: Any) -> Any:
-    best = items[0]
-    for item in items[1:]:
-        best = choose(best, item)
-    return best
+def padded(items: Any, pad: Any, value: float) -> Any:
+    """To the length of the longest."""
+    longest = max([len(item) for item in items])
+    return [pad(x, (0, 0) * (x.ndim - 1) + (0, longest - len(x)), value=value) for x in items]

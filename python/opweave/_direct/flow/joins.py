@@ -19,9 +19,10 @@ from opweave._direct.arithmetic import Scope
 from opweave._direct.flow.holders import Cell, Entries, Holder, Items, Row, Whole, holders_of
 from opweave._direct.flow.journal import FOREIGN, Changes, Journal, is_open, package_of
 from opweave._direct.flow.kinds import ABSENT, Form, Kind
-from opweave._direct.flow.lists import RunList, list_value
+from opweave._direct.flow.lists import Rows, RunList, list_value
 from opweave._direct.flow.plan import Caution, Unjoinable
 from opweave._direct.flow.router import Flow
+from opweave._direct.flow.variants import Variant
 from opweave._direct.numbers import SYMBOLIC, Bool, Flag
 from opweave._direct.stand_in import StandIn
 from opweave._direct.tape import Block, Value
@@ -101,6 +102,28 @@ def _differing(name: str, first: Any, second: Any) -> Unjoinable:
 def _are_equal(first: Any, second: Any) -> bool:
     is_plain = type(first) is type(second) and issubclass(type(first), _COMPARABLE)
     return is_plain and not isinstance(first, SYMBOLIC) and repr(first) == repr(second)
+
+
+def _options(given: Any) -> Any:
+    """As a Variant has them. Values with the same key can mostly be joined."""
+    kind = _pytype(given)
+    if kind is Variant:
+        return given.options
+    key: Any = id(given)
+    if kind is torch.Tensor:
+        key = given.dtype, given.ndim
+    elif issubclass(kind, tuple):
+        key = kind, len(given)
+    elif kind in (int, float, bool, list, RunList, Rows):
+        key = kind if kind in (int, float, bool) else list
+    elif _is_copied(given) or _are_equal(given, given):
+        key = kind if _is_copied(given) else repr(given)
+    return {key: (True, given)}
+
+
+def _field(row: Any, index: int) -> Any:
+    """Of a plain list of tuples, or of the contents of Rows."""
+    return row if row is ABSENT else [x[index] for x in row] if type(row) is list else row[index]
 
 
 def _require_same_order(states: list[Items], name: str) -> None:
@@ -266,7 +289,7 @@ class Join:
             return value is not None and value.block.is_open
         if count > 1 or self._journal.has(given) or isinstance(given, torch.Tensor):
             return id(given) not in self._replaced
-        return not isinstance(given, tuple | slice) and not _is_copied(given)
+        return not isinstance(given, tuple | slice | Variant) and not _is_copied(given)
 
     def _maker(self, column: Sequence[Any], name: str, is_own: bool) -> Maker:
         present = [each for each in column if each is not ABSENT]
@@ -277,7 +300,12 @@ class Join:
             self.outline.append(id(first) if not _are_equal(first, first) else repr(first))
             return lambda _: first
         kinds = set(map(_pytype, present))
-        if kinds <= {list, RunList}:
+        if is_own and self._flow.plan.has_variants and not self._variables.are_results:
+            options = [each if each is ABSENT else _options(each) for each in column]
+            keys = dict.fromkeys(key for each in options if each is not ABSENT for key in each)
+            if len(keys) > 1:
+                return self._of_options(options, keys, name)
+        if kinds <= {list, RunList, Rows}:
             return self._of_lists(column, name)
         if len(kinds) > 1 and is_own and self._variables.are_results and _are_scalars(present):
             return operator.itemgetter(self._column(column, name))
@@ -290,6 +318,21 @@ class Join:
         if not _is_copied(first):
             raise _differing(name, first, next((x for x in present if x is not first), first))
         return self._of_objects(column, name)
+
+    def _of_options(self, options: list[Any], keys: Collection[Any], name: str) -> Maker:
+        parts = {}
+        for key in keys:
+            pairs = [(x, x) if x is ABSENT else x.get(key, (False, ABSENT)) for x in options]
+            flags, values = zip(*pairs, strict=True)
+            is_flag = key is bool
+            parts[key] = (
+                self._join(flags, name, is_own=True),
+                self._join(values, name, is_own=is_flag),
+            )
+        self.outline.append([*keys])
+        return lambda results: Variant(
+            {key: (flag(results), value(results)) for key, (flag, value) in parts.items()}
+        )
 
     def _column(self, column: Sequence[Any], name: str) -> int:
         self.columns.append(column)
@@ -360,14 +403,24 @@ class Join:
     def _of_lists(self, column: Sequence[Any], name: str) -> Maker:
         states = self._states(column, name)
         rows = [
-            x if x is ABSENT else x[0]["contents"] if type(given) is RunList else [*x[0].values()]
+            x if x is ABSENT else [*x[0].values()] if type(given) is list else x[0]["contents"]
             for given, x in zip(column, states, strict=True)
         ]
         lengths = {len(x) if type(x) is list else None for x in rows if x is not ABSENT}
         if len(lengths) == 1 and None not in lengths:
             return self._of_objects(column, name)
-        index = self._column(rows, name)
-        return lambda results: RunList(self._flow, results[index])
+        # A list of tuples is a tuple of lists.
+        tuples = [each for row in rows for each in (row if type(row) is list else [row])]
+        widths = {len(each) if type(each) is tuple else 0 for each in tuples if each is not ABSENT}
+        if len(widths) > 1 or not (width := widths.pop()):
+            if any(type(row) is tuple for row in rows):
+                raise Unjoinable(f"{name} varies in length, and has items of different kinds")
+            index = self._column(rows, name)
+            return lambda results: RunList(self._flow, results[index])
+        indices = [
+            self._column([_field(row, field) for row in rows], name) for field in range(width)
+        ]
+        return lambda results: Rows(self._flow, tuple(results[index] for index in indices))
 
     def _of_objects(self, column: Sequence[Any], name: str) -> Maker:
         states = self._states(column, name)
@@ -396,7 +449,7 @@ _CONTAINERS = list, dict, set, collections.deque, collections.UserDict, collecti
 def _is_copied(given: Any) -> bool:
     """Whether a copy with other contents can stand for it."""
     kind: Any = type(given)
-    if issubclass(kind, (*_CONTAINERS, RunList)) or kind.__name__ == "SimpleNamespace":
+    if issubclass(kind, (*_CONTAINERS, RunList, Rows)) or kind.__name__ == "SimpleNamespace":
         return True
     is_own = is_open(kind) and package_of(kind.__module__) not in FOREIGN
     is_plain = kind.__new__ is object.__new__ and not issubclass(kind, torch.nn.Module)

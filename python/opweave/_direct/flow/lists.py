@@ -39,6 +39,8 @@ def list_value(flow: Flow, items: Any) -> Value:
     items = items.to_list() if type(items) is Series else items
     if type(items) is RunList:
         return items.contents
+    if is_series(items):
+        raise Unjoinable("has items of different kinds")
     if not all(map(is_item, items)):
         raise Unjoinable("varies in length, and has items that are neither tensors nor numbers")
     return flow.kinds.new_list(flow.recorder.taken(list(items)))
@@ -215,6 +217,38 @@ class RunList(Series, Journalled):
         return RunList(self.flow, self.contents)
 
     __copy__ = copy
+
+
+class Rows(Series, Journalled):
+    """A list of tuples, as a list for each of their fields."""
+
+    def __init__(self, flow: Flow, contents: tuple[Value, ...]) -> None:
+        self.flow, self.kind, self.contents = flow, list, contents
+
+    @property
+    def length(self) -> Any:
+        return RunList(self.flow, self.contents[0]).length
+
+    def item(self, position: Any) -> Any:
+        return tuple(RunList(self.flow, each).item(position) for each in self.contents)
+
+    fixed = RunList.fixed
+
+    def __getitem__(self, index: Any) -> Any:
+        fields = [RunList(self.flow, each)[index] for each in self.contents]
+        is_slice = type(index) is slice
+        return Rows(self.flow, tuple(x.contents for x in fields)) if is_slice else tuple(fields)
+
+    def append(self, item: Any) -> None:
+        if type(item) is not tuple or len(item) != len(self.contents):
+            raise self.flow.recorder.refusal(
+                "a list of tuples whose length varies gets another item"
+            )
+        lists = (RunList(self.flow, each) for each in self.contents)
+        self.contents = tuple((x + [y]).contents for x, y in zip(lists, item, strict=True))  # noqa: RUF005
+
+    def to_list(self) -> Any:
+        return Rows(self.flow, self.contents)
 
 
 _SPLITS: tuple[Callable[..., Any], ...] = torch.split, torch.Tensor.split, torch.split_with_sizes

@@ -53,6 +53,8 @@ class Plan:
         self.assumed: dict[Place, str] = {}
         self.caution, self.reason = Caution.none, ""
         self.has_changed = False
+        # Whether a variable may hold a Variant.
+        self.has_variants = False
         self._start = start
         self._rewritten: dict[Any, Any] = {}
 
@@ -78,6 +80,13 @@ class Plan:
             table[key] = reason
         self.has_changed = True
         raise Replan
+
+    def try_variants(self) -> None:
+        """The last means before an assumption, as each use of such a variable is a branch."""
+        if not self.has_variants:
+            self.has_variants = self.has_changed = True
+            self.failed.clear()
+            raise Replan
 
     def why_no_subgraph(self, where: Source) -> str | None:
         is_wary = self.caution >= Caution.no_subgraphs
