@@ -118,7 +118,8 @@ class Run:
 
         cells = {"what the model returns": names, "output": results}
         given = cells | {"the call": CellType((model, args, kwargs))}
-        run_region(self.flow, ["the model"], call, lambda: Variables(given, cells.keys, (), True))
+        variables = Variables(given, cells.keys, are_results=True)
+        run_region(self.flow, ["the model"], call, lambda: variables)
         return list(zip(names.cell_contents, results.cell_contents, strict=True))
 
     def _add_input(self, leaf: int, tensor: Any) -> Any:

@@ -127,6 +127,13 @@ def _words(code: CodeType, skipped: set[int]) -> Iterator[tuple[Any, ...]]:
             yield place.end_lineno, place.end_col_offset, type(word), word
 
 
+def _outline(code: CodeType) -> tuple[Any, ...]:
+    """It tells a lambda from one that only returns it."""
+    count = code.co_argcount + code.co_kwonlyargcount
+    inner = [each.co_name for each in inner_codes(code) if each.co_name == "<lambda>"]
+    return code.co_freevars, code.co_varnames[:count], bool(inner)
+
+
 def _is_source_of(code: CodeType, definition: Definition) -> bool:
     """The file may have been edited since. A test runner rewrites assertions."""
     assertions = (x for x in ast.walk(definition.node) if isinstance(x, ast.Assert))
@@ -136,7 +143,7 @@ def _is_source_of(code: CodeType, definition: Definition) -> bool:
     except SyntaxError:
         return False
     ours, theirs = (set(_words(each, lines)) for each in (compiled, code))
-    return ours == theirs and compiled.co_freevars == code.co_freevars
+    return ours == theirs and _outline(compiled) == _outline(code)
 
 
 def _reads_frame(node: ast.AST) -> bool:

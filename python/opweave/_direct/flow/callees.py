@@ -17,7 +17,7 @@ from opweave._direct.flow.plan import Caution, Unjoinable
 from opweave._direct.flow.router import MOST_CASES, Flow, halve
 from opweave._direct.flow.series import Series, as_number, is_dynamic, is_series, series_of
 from opweave._direct.lookahead import may_be_caught
-from opweave._direct.numbers import Int
+from opweave._direct.numbers import SYMBOLIC, Int
 from opweave._direct.stand_in import StandIn
 from opweave._direct.symbolic_calls import namesake
 from opweave._torch import private

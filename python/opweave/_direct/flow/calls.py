@@ -187,20 +187,19 @@ class Call:
             live |= loop.live_between_rounds if may_continue else frozenset()
         return live - {_RESULT} if returning is False else live
 
-    def _cells_of(self, statements: Sequence[Statement], *more: str) -> dict[str, CellType]:
+    def _in_reach(self, statements: Sequence[Statement], live: Any, *more: str) -> Variables:
         names = _OWN.union(more, *(each.names for each in statements))
-        return {name: self._cells[name] for name in sorted(names)}
+        return Variables(self._cells, live, statements[-1].live_throughout | {_RESULT}, names)
 
     def _variables(self, statements: Sequence[Statement]) -> Variables:
         last = statements[-1]
-        live = functools.partial(self._live, last, last.live_after, last.loop)
-        return Variables(self._cells_of(statements), live, last.live_throughout | {_RESULT})
+        return self._in_reach(statements, lambda: self._live(last, last.live_after, last.loop))
 
     def _between_rounds(self, loop: Statement, *more: str) -> Variables:
         def live() -> Names:
             return self._live(loop, loop.live_between_rounds, loop).union(more)
 
-        return Variables(self._cells_of([loop], *more), live, loop.live_throughout | {_RESULT})
+        return self._in_reach([loop], live, *more)
 
     # Statements and branches
 
@@ -281,10 +280,7 @@ class Call:
         def action() -> None:
             self._cells[_TEST].cell_contents = self._truth(self._parts[statement.header]())
 
-        def variables() -> Variables:
-            cells = self._cells_of([statement], _TEST)
-            return Variables(cells, cells.keys, statement.live_throughout)
-
+        variables = functools.partial(self._in_reach, [statement], self._cells.keys, _TEST)
         self._within([(statement, "test")], action, variables)
 
     # Loops

@@ -113,8 +113,7 @@ class Fork:
         flow.path_count *= bool(flow.forks)
         flow.forks.append(self)
         try:
-            roots = self._variables.cells.values()
-            with contextlib.closing(Journal(roots, flow.watch.journals)) as journal:
+            with contextlib.closing(self._variables.journal(flow.watch.journals)) as journal:
                 if self._explore(journal, action):
                     self._join(journal)
         except Unjoinable as error:

@@ -46,10 +46,16 @@ class Variables:
     live: Callable[[], Collection[str]]
     # Other functions may read these, so they cannot hold a Flag.
     shared: Collection[str] = ()
+    # Those that the region's code can reach; None for all.
+    mentioned: Collection[str] | None = None
     # Nothing follows the region: they are the model's results.
     are_results: bool = False
     # The region only runs code unless an earlier one has left early.
     is_guard: bool = False
+
+    def journal(self, outer: Sequence[Journal]) -> Journal:
+        roots = self.cells.keys() if self.mentioned is None else sorted(self.mentioned)
+        return Journal(map(self.cells.__getitem__, roots), self.cells.values(), outer)
 
     def dead(self) -> set[str]:
         return self.cells.keys() - self.live()

@@ -138,6 +138,8 @@ class Journal:
             elif not is_open(kind):
                 continue
             elif hasattr(kind, "__next__") and not kind.__dictoffset__:
+                if kind is types.GeneratorType and given.gi_frame is None:
+                    continue  # it has ended
                 raise Unjoinable(f"an iterator ({kind.__name__}) cannot be set back")
             if holders := holders_of(given):
                 self._holders[id(given)] = holders

@@ -48,8 +48,7 @@ class Loop:
         if obstacle := flow.plan.why_no_subgraph(self._source):
             flow.plan.assume(self._source, obstacle)
         try:
-            roots = self._variables.cells.values()
-            with contextlib.closing(Journal(roots, flow.watch.journals)) as journal:
+            with contextlib.closing(self._variables.journal(flow.watch.journals)) as journal:
                 self._emit(*self._settle(journal, limit), limit, starts)
         except Unjoinable as error:
             flow.plan.fail(self._region, str(error))
