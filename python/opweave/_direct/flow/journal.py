@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 import torch
 
-from opweave._direct.flow.holders import Entry, Holder, Items, holders_of
+from opweave._direct.flow.holders import Cell, Entry, Holder, Items, holders_of
 from opweave._direct.flow.plan import Unjoinable
 
 Changes: TypeAlias = dict[Holder, Items]
@@ -59,15 +59,21 @@ def _behind(given: Any) -> Sequence[Any]:
 
 
 class Journal:
-    """`outer` are the journals of the regions around it. Raises Unjoinable."""
+    """`outer` are the journals of the regions around it. Raises Unjoinable.
 
-    def __init__(self, roots: Iterable[Any], outer: Sequence[Journal]) -> None:
+    The `others` are cells that count only if they have something that the roots lead to.
+    """
+
+    def __init__(
+        self, roots: Iterable[Any], others: Iterable[Any], outer: Sequence[Journal]
+    ) -> None:
         self.holders: list[Holder] = []
         self.codes: dict[int, types.CodeType] = {}
         self._objects: dict[int, Any] = {}
         self._holders: dict[int, list[Holder]] = {}
         self._entries: set[tuple[int, str]] = set()
         self._add(list(roots))
+        self._add([each for each in others if id(Cell(each).before.get(0)) in self._holders])
         # For each object, the places that have it; and how often this journal does.
         self.places: dict[int, list[tuple[Holder, Any]]] = collections.defaultdict(list)
         self._references = collections.Counter(self._objects.keys())
