@@ -568,6 +568,14 @@ def matched(x):
     return -x
 
 
+@case(ifs=1)
+def takes_from_a_generator(x):
+    numbers = (each for each in (2, 3))
+    if x.sum() < 0:
+        x = x * next(numbers)
+    return x * next(numbers)
+
+
 CASES["inner_lambda"] = (lambda: lambda x: -x if x.sum() > 0 else x.exp())(), 1, 0
 
 
@@ -737,13 +745,6 @@ def takes_from_an_iterator(x, numbers=itertools.repeat(2)):  # noqa: B008
     return x if x.sum() > 0 else x * next(numbers)
 
 
-def takes_from_a_generator(x):
-    numbers = (each for each in (2, 3))
-    if x.sum() < 0:
-        x = x * next(numbers)
-    return x * next(numbers)
-
-
 def writes_a_file(x):
     if x.sum() < 0:
         Path("left behind").write_text("")
@@ -802,7 +803,6 @@ ASSUMED = {
     "has no source": without_source(),
     "is a generator": in_a_generator,
     "cannot be set back": takes_from_an_iterator,
-    "generator. cannot be set back": takes_from_a_generator,
     "cannot be undone": writes_a_file,
     "NotImplementedError": raises_only_in_an_export,
     "tuple of 2": returns_more_or_less,
