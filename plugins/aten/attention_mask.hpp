@@ -22,6 +22,8 @@ class AttentionMask {
     }
     if (!causal.is_none()) bias = onnx::Where(causal, bias, hidden);
     bias = aten::atleast_1d(bias);
+    if (!given.is_none() && given.dtype() == DType::boolean)
+      visible_ = aten::atleast_1d(causal.is_none() ? given : onnx::And(given, causal));
   }
 
   /// A query that may see no key gives zeros in PyTorch, but NaN after a plain softmax. This lets
@@ -31,7 +33,9 @@ class AttentionMask {
     const Value zero = Value(0).to(bias.dtype());
     const Value one = Value(1).to(bias.dtype());
     // The keys are counted, as OpenVINO's ReduceMax of nothing but -inf is a finite number.
-    const Value seen = onnx::Where(bias == -INFINITY, zero, one);
+    // A boolean mask is counted itself, as RKNN-Toolkit2 makes a finite number of the bias's -inf.
+    const Value seen =
+        visible_.is_none() ? onnx::Where(bias == -INFINITY, zero, one) : visible_.to(bias.dtype());
     const Value blind = onnx::ReduceSum(seen, Ints{bias.rank() - 1}) == 0;
     if (known_all_false(blind)) return;
     bias = onnx::Where(blind, zero, bias);
@@ -59,6 +63,7 @@ class AttentionMask {
   }
 
   bool may_blind_;
+  Value visible_;
 };
 
 }  // namespace opweave

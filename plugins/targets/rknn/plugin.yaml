@@ -1,8 +1,10 @@
-# Follows the ONNX table of RKNN-Toolkit2 2.3.0 (doc/RKNNToolKit2_OP_Support-2.3.0.md).
+# Follows the ONNX table of RKNN-Toolkit2 2.3.0 (doc/RKNNToolKit2_OP_Support-2.3.0.md),
+# and what `./dev rknn` shows of the toolkit itself.
 format: 1
 name: rknn
 version: 0.1.0
 description: Rockchip NPUs, through RKNN-Toolkit2 2.3.0
+library: rknn_ops
 target:
   opset: 19
   assume_finite: true
@@ -20,5 +22,21 @@ target:
           RoiAlign, ScatterND, Shape, Sigmoid, Sin, Size, Slice, Softmax, Softplus, SpaceToDepth,
           Split, Sqrt, Squeeze, Sub, Tanh, Tile, Transpose, Unsqueeze, Where]
   limits:
-    Resize: {X: {rank: 4}, mode: {in: [nearest, linear]}, antialias: 0}
+    Resize: {X: {rank: 4}, mode: {in: [nearest, linear]}, antialias: 0, axes: null}
     RoiAlign: {mode: avg}
+ops:
+  # With even and equal scales it becomes a transposed convolution, which darkens the border.
+  - op: onnx::Resize
+    when:
+      X: {rank: 4}
+      mode: linear
+      antialias: 0
+      axes: null
+      coordinate_transformation_mode: {in: [half_pixel, pytorch_half_pixel, asymmetric]}
+    function: resize_axis_by_axis
+  # Where it parts queries, keys and values, a fusion of the toolkit's fails or is wrong.
+  - op: onnx::Split
+    when: {input: {rank: 3}, axis: {in: [2, -1]}}
+    function: split_transposed
+  # It cannot take one tensor as both states, and equal constants are stored as one.
+  - {op: onnx::LSTM, when: {initial_c: {not: null}}, function: lstm_with_two_states}

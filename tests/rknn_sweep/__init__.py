@@ -1,0 +1,1 @@
+"""Judges the rknn target by compiling and simulating small models in RKNN-Toolkit2."""
