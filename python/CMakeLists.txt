@@ -1,10 +1,11 @@
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
-nanobind_add_module(_core NB_DOMAIN opweave NB_SUPPRESS_WARNINGS NOMINSIZE NOSTRIP ${sources})
+nanobind_add_module(_core STABLE_ABI NB_DOMAIN opweave NB_SUPPRESS_WARNINGS NOMINSIZE NOSTRIP
+  ${sources})
 target_link_libraries(_core PRIVATE opweave_core)
 
 # In a wheel everything else is installed as data, so that it lands in the environment's own

@@ -2,6 +2,7 @@
 loaded "before" or "after" torch, onnx and onnxruntime."""
 
 import importlib.machinery
+import importlib.metadata
 import importlib.util
 import shutil
 import subprocess
@@ -48,6 +49,11 @@ prefix = command.parent.parent
 assert Path(opweave.__file__).is_relative_to(prefix)
 assert (Path(opweave.__file__).parent / "py.typed").exists()
 assert (prefix / "share/cmake/opweave/opweave-config.cmake").exists()
+files = importlib.metadata.files("opweave")
+licensed = {file.parts[2] for file in files if file.parts[1:2] == ("licenses",)}
+assert {"NOTICE", "libabseil", "libonnx", "libprotobuf", "libstdcxx", "nanobind"} <= licensed
+loaded = Path("/proc/self/maps").read_text()
+assert "libopweave_onnx" in loaded and "/toolchain/" not in loaded
 if shutil.which("cmake") and shutil.which("c++") and sys.argv[1] == "after":
     for words in (
         [command, "plugin", "new", "acme"],

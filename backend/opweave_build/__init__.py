@@ -1,0 +1,1 @@
+"""The build backend: it fetches a toolchain, and builds a wheel that needs none of it."""
