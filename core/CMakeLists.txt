@@ -38,7 +38,7 @@ target_link_libraries(opweave_core
 # Named directly, abseil's 80 libraries would be searched for each symbol before the C++ runtime is.
 target_link_options(opweave_core INTERFACE LINKER:--as-needed)
 # Every byte of every weight may pass through these loops, which must be vectorised.
-set_source_files_properties(tensor/elements.cpp tensor/strided_copy.cpp
+set_source_files_properties(tensor/elements.cpp tensor/strided_copy.cpp tensor/transform.cpp
   PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
 
 add_executable(opweave ${command_sources})

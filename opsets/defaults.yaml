@@ -1,7 +1,9 @@
 # What every conversion starts from, as if these had been given as flags.
 opset: 21
 target: default
-plugins: [aten, onnx_compat, quantized, torchscript]
+plugins: [aten, onnx_compat, quantized, torchscript, compress]
+# The pass that takes the float32 out of a half model, where the target has none.
+half_pass: "float16:integers=false"
 
 # What the operators of formulas stand for: with a tensor, and with numbers alone.
 binary_operators:

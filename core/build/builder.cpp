@@ -3,11 +3,13 @@
 #include <algorithm>
 
 #include "core/diagnostics/error.hpp"
+#include "core/evaluate/evaluate.hpp"
 
 namespace opweave::core {
 namespace {
 
 constexpr int64_t longest_contents = 1024;
+constexpr int most_derivation_steps = 256;
 
 Type type_of(const TensorData& data) {
   return {data.dtype, Shape(data.shape.begin(), data.shape.end())};
@@ -43,8 +45,9 @@ TensorId Builder::add_tensor(Type type) {
 }
 
 TensorId Builder::add_input(Type type) {
-  const TensorId id = add_tensor(std::move(type));
+  const TensorId id = add_tensor({});
   facts(id).is_input = true;
+  set_type(id, std::move(type));
   open_.back().graph.inputs.push_back(id);
   return id;
 }
@@ -74,7 +77,8 @@ TensorId Builder::add_sizes(const Shape& contents, bool is_vector) {
 }
 
 void Builder::set_type(TensorId id, Type type) {
-  if (type.shape && !type.is_sequence) {
+  if (type.shape && !type.is_sequence &&
+      (type.shape->size() <= highest_source_rank_ || facts(id).is_input)) {
     for (size_t axis = 0; axis < type.shape->size(); ++axis) {
       add_source((*type.shape)[axis], {id, static_cast<int64_t>(axis)});
     }
@@ -116,8 +120,32 @@ bool Builder::is_computed_here(TensorId id) const {
 void Builder::set_origin(const Node& node) {
   const auto shared = std::make_shared<const Node>(node);
   for (const TensorId id : node.outputs) {
-    if (id != no_tensor && !facts(id).origin) facts(id).origin = shared;
+    if (id == no_tensor || facts(id).origin) continue;
+    facts(id).origin = shared;
+    facts(id).derivation = derivation_of(node);
   }
+}
+
+Builder::Derivation Builder::derivation_of(const Node& node) const {
+  Derivation all{.steps = 1};
+  bool has_weight = false;
+  for (const TensorId id : node.inputs) {
+    if (id == no_tensor) continue;
+    const Derivation own = derivation(id);
+    if (own.steps == 0 && constant(id) == nullptr) return {};
+    has_weight |= own.steps > 0 || model_[id].is_weight;
+    all = {all.steps + own.steps, all.computes || own.computes};
+  }
+  if (!has_weight || node.outputs.size() != 1 || all.steps > most_derivation_steps) return {};
+  const TensorData* data = constant(node.inputs[0]);
+  if (node.is("Cast")) {
+    all.computes |= bit_width(static_cast<DType>(node.attribute_or<int64_t>("to", 0))) <= 8;
+  } else if (is_reshaping(node)) {
+    all.computes |= data != nullptr ? !data->is_contiguous() : !origin(node.inputs[0])->is("Cast");
+  } else {
+    all.computes |= !node.is("Transpose") && !node.is("Slice") && !node.is("Expand");
+  }
+  return all;
 }
 
 void Builder::append(Node node) {

@@ -19,6 +19,13 @@ class Builder {
   struct Mark {
     size_t depth, nodes, tensors, memos, sources, checks;
   };
+  /// How a tensor is computed from constants alone, of which one at least is a weight.
+  struct Derivation {
+    /// The nodes that it takes, each counted once for each use; 0 if it is not so computed.
+    int steps = 0;
+    /// It takes more than views and casts between plain dtypes.
+    bool computes = false;
+  };
 
   /// Of the tensors that the model has already, only the constants can be used.
   explicit Builder(Model& model);
@@ -53,8 +60,18 @@ class Builder {
   const Node* origin(TensorId id) const { return facts(id).origin.get(); }
   void set_origin(const Node& node);
 
+  Derivation derivation(TensorId id) const { return facts(id).derivation; }
+  /// That of the node's result.
+  Derivation derivation_of(const Node& node) const;
+  /// The weights that were made from others, by a key that says how. Nothing undoes them.
+  std::unordered_map<std::string, std::vector<TensorId>>& made_weights() { return made_weights_; }
+
   /// Throws Declined if an input is not visible.
   void append(Node node);
+  /// Those of the innermost graph, which must be the one that was marked.
+  std::span<const Node> nodes_since(const Mark& mark) const {
+    return std::span(open_.back().graph.nodes).subspan(mark.nodes);
+  }
 
   /// What computes a pending tensor, or `no_tensor`.
   TensorId computed(TensorId pending) const;
@@ -67,6 +84,8 @@ class Builder {
   const Source* source(Size size) const;
   /// Those that have one, oldest first.
   const std::vector<Size>& sourced_sizes() const { return source_log_; }
+  /// No size is read from an inner tensor of a higher rank, as such tensors are to be merged away.
+  void limit_source_rank(size_t rank) { highest_source_rank_ = rank; }
   /// The first source of a size stands.
   void add_source(Size size, Source source);
 
@@ -94,6 +113,7 @@ class Builder {
     bool is_input = false;
     std::optional<Shape> contents = {};
     std::shared_ptr<const Node> origin = {};
+    Derivation derivation = {};
   };
   struct OpenGraph {
     Graph graph;
@@ -117,6 +137,8 @@ class Builder {
   std::vector<const std::string*> memo_log_;
   std::map<Size, Source> sources_;
   std::vector<Size> source_log_;
+  size_t highest_source_rank_ = SIZE_MAX;
+  std::unordered_map<std::string, std::vector<TensorId>> made_weights_;
 };
 
 /// Appends the bytes of plain values, to make keys.

@@ -68,24 +68,57 @@ core::Written write(const core::Model& model, const ConvertRequest& request) {
   return core::write_model(model, request.output, {request.external_data, progress});
 }
 
-void explain(const core::Report& report) {
-  std::vector<std::pair<std::string, std::vector<const Step*>>> groups;
-  std::map<std::string, size_t> positions;
-  for (const Step& step : report.steps) {
-    std::string text = fmt::format(": {}", core::outcome_name(step.outcome));
-    for (const core::Attempt& attempt : step.attempts) {
+/// The uses of an op that went the same way, in the order in which they first occur.
+class Explanation {
+ public:
+  void add(const std::string& op, const std::string& outcome, const Step* step,
+           const std::vector<core::Attempt>& attempts, const std::vector<std::string>& nodes = {}) {
+    std::string text = ": " + outcome;
+    for (const core::Attempt& attempt : attempts) {
       text += fmt::format("\n  plugin '{}' ({}) {}", attempt.plugin, attempt.row,
                           attempt.reason.empty() ? "won" : "declined: " + attempt.reason);
     }
-    const auto [entry, is_new] = positions.emplace(step.op + text, groups.size());
-    if (is_new) groups.emplace_back(std::move(text), std::vector<const Step*>{});
-    groups[entry->second].second.push_back(&step);
+    const auto [entry, is_new] = positions_.emplace(op + text, groups_.size());
+    if (!nodes.empty()) text += fmt::format(": {}", fmt::join(nodes, ", "));
+    if (is_new) groups_.push_back({op, step != nullptr ? step->location() : "", std::move(text)});
+    ++groups_[entry->second].count;
   }
-  for (const auto& [text, steps] : groups) {
-    const std::string location = steps[0]->location();
-    say(stdout, fmt::format("{} ({}{}){}\n", steps[0]->op, counted(steps.size(), "use"),
-                            location.empty() ? "" : ", first at " + location, text));
+
+  void print() const {
+    for (const auto& [op, location, text, count] : groups_) {
+      say(stdout, fmt::format("{} ({}{}){}\n", op, counted(count, "use"),
+                              location.empty() ? "" : ", first at " + location, text));
+    }
   }
+
+ private:
+  struct Group {
+    std::string op, location, text;
+    size_t count = 0;
+  };
+
+  std::vector<Group> groups_;
+  std::map<std::string, size_t> positions_;
+};
+
+void explain(const core::Report& report) {
+  Explanation explanation;
+  for (const Step& step : report.steps)
+    explanation.add(step.op, core::outcome_name(step.outcome), &step, step.attempts);
+  for (const core::Rewrite& each : report.rewrites) {
+    const char* verb = each.attempts.back().reason.empty() ? "replaced by " : "kept by ";
+    explanation.add(each.op, each.stage.empty() ? "rewritten to fit" : verb + each.stage,
+                    report.find_step(each.step), each.attempts, each.nodes);
+  }
+  explanation.print();
+}
+
+std::string pass_summary(const core::Report& report) {
+  const auto parts = core::mapped(report.passes, [](const core::PassRun& each) {
+    return fmt::format("{} ({}{})", each.name, each.is_lossy ? "lossy, " : "",
+                       counted(each.count, "node"));
+  });
+  return parts.empty() ? "" : fmt::format("; ran {}", fmt::join(parts, ", "));
 }
 
 std::string fallback_summary(const core::Report& report) {
@@ -153,7 +186,7 @@ int convert(ConvertRequest request) {
         model.opset, counted(nodes, "node"), format_bytes(written.bytes), seconds_since(start));
   }
   say(takes_stdout ? stderr : stdout,
-      summary + caveat_summary(report) + fallback_summary(report) + "\n");
+      summary + pass_summary(report) + caveat_summary(report) + fallback_summary(report) + "\n");
   return done;
 }
 

@@ -73,6 +73,9 @@ void add_convert_options(CLI::App& command, ConvertRequest& request) {
                   "Default: the archive's name, ending in .onnx; - is standard output")
       ->type_name("OUT.onnx");
   add_plugin_options(command, options);
+  add_list(command, "--pass", "NAME[:KEY=VALUE,...]",
+           "Run a pass, such as float16, int8 or int4:block=64; may be repeated",
+           [&](const std::string& text) { options.passes.push_back(text); });
   command
       .add_option("--fallback", options.fallback, "Write ops that nothing translates as ATen nodes")
       ->transform(CLI::IsMember({"aten"}, CLI::ignore_case));

@@ -19,6 +19,30 @@ void print_warnings(const Registry& registry) {
   for (const std::string& warning : registry.warnings()) say(stderr, "warning: " + warning + "\n");
 }
 
+/// As it would be asked for with all its defaults, and what it does.
+std::string describe(const core::Pass& pass) {
+  const auto options = core::mapped(pass.options, [](const core::PassOption& option) {
+    const core::Value& value = option.default_value;
+    return option.name + "=" +
+           (value.is_number() ? boost::to_lower_copy(format(value, core::Model())) : value.text());
+  });
+  return fmt::format("pass {}{}{}{}{}{}", pass.name, options.empty() ? "" : ":",
+                     fmt::join(options, ","), pass.is_lossy ? " (lossy)" : "",
+                     pass.description.empty() ? "" : "  ", pass.description);
+}
+
+/// Its base and its passes may be any plugin's, so only loading it shows whether they exist.
+void check_as_target(core::Plugin& plugin, core::Options options) {
+  const core::Target& target = *plugin.manifest().target;
+  if (target.base.empty() && target.passes.empty()) return;
+  options.target = fs::absolute(plugin.folder() / core::manifest_file).string();
+  try {
+    const Registry loaded(options);
+  } catch (const core::Error& error) {
+    plugin.add_problem({target.place, error.what()});
+  }
+}
+
 }  // namespace
 
 int list_ops(const core::Options& options, const std::string& pattern, bool as_json) {
@@ -64,6 +88,8 @@ int list_plugins(const core::Options& options) {
     if (entry.standing == Registry::Standing::broken) role = "faulty";
     say(stdout, fmt::format("{:<16} {:<8} {:<8} {}\n{:<34} {}\n", manifest.name, manifest.version,
                             role, manifest.description, "", entry.folder.string()));
+    for (const core::Pass& pass : manifest.passes)
+      say(stdout, fmt::format("{:<34} {}\n", "", describe(pass)));
   }
   print_warnings(registry);
   return done;
@@ -77,14 +103,17 @@ int check_plugin(const core::Options& options, const fs::path& folder) {
   core::Plugin plugin(root);
   plugin.read_all();
   core::check_plugin(plugin, registry, &core::host_table());
+  core::check_passes(plugin, registry, &core::host_table());
+  if (plugin.problems().empty() && plugin.manifest().target) check_as_target(plugin, options);
   for (const core::ManifestProblem& problem : plugin.problems()) {
     say(stderr,
         fmt::format("{}: error: {}\n", (root / problem.place.format()).string(), problem.message));
   }
   if (!plugin.problems().empty()) return faulty;
   const core::Manifest& manifest = plugin.manifest();
-  fmt::print("plugin '{}' is sound: rows {}, patterns {}, modules {}{}\n", plugin.name(),
+  fmt::print("plugin '{}' is sound: rows {}, patterns {}, modules {}{}{}\n", plugin.name(),
              manifest.ops.size(), manifest.patterns.size(), manifest.modules.size(),
+             manifest.passes.empty() ? "" : fmt::format(", passes {}", manifest.passes.size()),
              manifest.target ? ", and a target" : "");
   return done;
 }

@@ -1,12 +1,13 @@
 #include "core/convert/convert.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <future>
 
+#include "core/convert/stages.hpp"
 #include "core/finish/finish.hpp"
 #include "core/finish/workarounds.hpp"
-#include "core/optimize/passes.hpp"
 #include "core/read/archive.hpp"
 #include "core/registry/registry.hpp"
 #include "core/replay/replay.hpp"
@@ -34,11 +35,14 @@ void suggest_remedies(const torch::Program& program, const Options& options, Reg
   for (Diagnostic& each : report.diagnostics) {
     const bool was_tried = each.step && (!report.steps[*each.step].attempts.empty() ||
                                          each.code == "unsupported-control");
-    if (each.severity == Diagnostic::Severity::error && was_tried) open.push_back(&each);
+    if (each.severity == Diagnostic::Severity::error && was_tried && each.code != "target")
+      open.push_back(&each);
   }
   const auto cured_with = [&](const Options& other, int opset) {
     std::set<std::string> failed;
-    for (const Step& step : make_draft(program, other, registry, opset).report.steps) {
+    Draft draft = make_draft(program, other, registry, opset);
+    if (registry.target().restricts_nodes()) fold_and_fit(draft, other, registry);
+    for (const Step& step : draft.report.steps) {
       if (step.outcome == Step::Outcome::failed) failed.insert(step.name);
     }
     return [&report, failed = std::move(failed)](const Diagnostic* each) {
@@ -60,8 +64,8 @@ void suggest_remedies(const torch::Program& program, const Options& options, Reg
     const auto is_cured = cured_with(options, opset);
     for (Diagnostic* each : open) {
       if (is_cured(each))
-        std::tie(each->help, each->remedies) =
-            std::pair("", std::vector{Remedy{Remedy::Code::opset, opset}});
+        std::tie(each->help, each->remedies, each->breaks_rule) =
+            std::tuple("", std::vector{Remedy{Remedy::Code::opset, opset}}, false);
     }
     std::erase_if(open, is_cured);
   }
@@ -98,26 +102,6 @@ void warn_of_merged_inputs(const torch::Program& program, Report& report) {
   }
 }
 
-void fit(Draft& draft, const Options& options, Registry& registry) {
-  if (options.optimize) {
-    fold_weights(draft.model);
-    fold_batch_norms(draft.model);
-  }
-  Journal journal{draft.report};
-  Workbench bench = make_workbench(draft.model, journal, registry, options, Fitter::Stage::fitting);
-  fit_graph(bench.emitter);
-  remove_dead_nodes(draft.model);
-  // Rewrites bring casts and transposes of their own.
-  if (options.optimize && !bench.dispatcher.winners().empty()) fold_weights(draft.model);
-  journal.step = no_step;
-  for (const Plugin* plugin : registry.asked()) {
-    if (draft.winners.contains(plugin) || bench.dispatcher.winners().contains(plugin)) continue;
-    journal
-        .warn("unused-plugin", "plugin '" + plugin->name() + "' was asked for, but matched nothing")
-        .remedies = {{Remedy::Code::explain}};
-  }
-}
-
 void finish(Model& model, Report& report, const Options& options, const Target& target) {
   apply_workarounds(model, target);
   if (target.narrows_int64) narrow_int64(model, target, report);
@@ -125,6 +109,10 @@ void finish(Model& model, Report& report, const Options& options, const Target& 
     if (each.code == "assumption")
       model.metadata.emplace_back(fmt::format("opweave.assumption.{}", model.metadata.size()),
                                   each.message);
+  }
+  if (!report.passes.empty()) {
+    model.metadata.emplace_back(
+        "opweave.passes", fmt::to_string(fmt::join(mapped(report.passes, &PassRun::name), " ")));
   }
   assign_names(model, report);
   settle_versions(model);
@@ -134,11 +122,22 @@ void finish(Model& model, Report& report, const Options& options, const Target& 
   settle_versions(model);
 }
 
+Conversion conclude(Draft draft, const Options& options, Registry& registry) {
+  Report& report = draft.report;
+  if (!report.has_errors()) finish(draft.model, report, options, registry.target());
+  for (const std::string& message : registry.warnings())
+    report.diagnostics.insert(report.diagnostics.begin(),
+                              {Diagnostic::Severity::warning, "faulty-plugin", message});
+  report.word_remedies(options.wording);
+  return {std::move(draft.model), std::move(report)};
+}
+
 Conversion convert_with(Registry& registry, const torch::Program& program, const Options& options) {
   try {
     Draft draft = make_draft(program, options, registry, choose_opset(options, registry));
+    fold_and_fit(draft, options, registry);
     if (draft.report.has_errors()) suggest_remedies(program, options, registry, draft.report);
-    Conversion conversion = complete(std::move(draft), options, registry);
+    Conversion conversion = conclude(std::move(draft), options, registry);
     warn_of_merged_inputs(program, conversion.report);
     return conversion;
   } catch (const std::overflow_error& error) {
@@ -170,14 +169,8 @@ int choose_opset(const Options& options, const Registry& registry) {
 }
 
 Conversion complete(Draft draft, const Options& options, Registry& registry) {
-  Report& report = draft.report;
-  if (!report.has_errors()) fit(draft, options, registry);
-  if (!report.has_errors()) finish(draft.model, report, options, registry.target());
-  for (const std::string& message : registry.warnings())
-    report.diagnostics.insert(report.diagnostics.begin(),
-                              {Diagnostic::Severity::warning, "faulty-plugin", message});
-  report.word_remedies(options.wording);
-  return {std::move(draft.model), std::move(report)};
+  fold_and_fit(draft, options, registry);
+  return conclude(std::move(draft), options, registry);
 }
 
 Conversion convert(const torch::Program& program, const Options& options) {

@@ -1,10 +1,12 @@
 #include "core/diagnostics/report.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>
 #include <map>
+#include <ranges>
 
 #include "core/text/strings.hpp"
 
@@ -32,6 +34,23 @@ bool is_in_torch(const SourceLine& frame) {
   return frame.file.find("-packages/torch/") != std::string::npos ||
          frame.file.starts_with("<eval");
 }
+
+/// Diagnostics that are printed as one.
+struct Block {
+  std::string text;
+  size_t repeats = 0;
+  /// Where else a rule of the target is broken.
+  std::vector<std::string> places = {};
+
+  std::string format() const {
+    constexpr size_t most_places = 5;
+    if (repeats == 0) return text;
+    if (places.empty()) return text + fmt::format("  and {} more like it\n", repeats);
+    return text + fmt::format("  the same rule stops {} more: {}{}\n", repeats,
+                              fmt::join(places | std::views::take(most_places), ", "),
+                              places.size() > most_places ? ", and others" : "");
+  }
+};
 
 }  // namespace
 
@@ -121,7 +140,7 @@ void Report::word_remedies(const Remedy::Wording& wording) {
 
 std::string Report::format_diagnostics() const {
   // A layer that is used many times fails many times on one line; say that once.
-  std::vector<std::pair<std::string, size_t>> blocks;
+  std::vector<Block> blocks;
   std::map<std::string, size_t> positions;
   for (const Diagnostic& diagnostic : diagnostics) {
     const Step* step = diagnostic.step ? &steps[*diagnostic.step] : nullptr;
@@ -131,21 +150,24 @@ std::string Report::format_diagnostics() const {
     if (!diagnostic.help.empty()) body += "  help: " + diagnostic.help + "\n";
 
     const std::string line = source ? fmt::format("{}:{}", source->file, source->line) : "";
-    const auto [entry, is_new] = positions.emplace(diagnostic.message + line + body, blocks.size());
+    const auto [entry, is_new] = positions.emplace(
+        diagnostic.breaks_rule ? diagnostic.help : diagnostic.message + line + body, blocks.size());
     if (is_new) {
       const std::string location = step != nullptr ? step->location() : "";
-      blocks.emplace_back(
-          fmt::format("{}: {}{}\n{}", severity_name(diagnostic.severity), diagnostic.message,
-                      location.empty() ? "" : " (" + location + ")", body),
-          0);
-    } else {
-      ++blocks[entry->second].second;
+      blocks.push_back(
+          {fmt::format("{}: {}{}\n{}", severity_name(diagnostic.severity), diagnostic.message,
+                       location.empty() ? "" : " (" + location + ")", body)});
+      continue;
     }
+    Block& block = blocks[entry->second];
+    ++block.repeats;
+    if (!diagnostic.breaks_rule || step == nullptr) continue;
+    const std::string place =
+        step->op + (source ? " (" + line.substr(line.rfind('/') + 1) + ")" : "");
+    if (std::ranges::count(block.places, place) == 0) block.places.push_back(place);
   }
   std::string text;
-  for (const auto& [block, repeats] : blocks) {
-    text += block + (repeats > 0 ? fmt::format("  and {} more like it\n", repeats) : "");
-  }
+  for (const Block& block : blocks) text += block.format();
   return printable(text);
 }
 

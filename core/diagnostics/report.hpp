@@ -64,6 +64,27 @@ struct Step {
   std::string location() const;
 };
 
+/// The rows that were tried for an ONNX node, in a pass or to fit it.
+struct Rewrite {
+  /// Such as "pass 'int4'"; empty where the node was being fitted.
+  std::string stage = {};
+  /// Such as "onnx::Relu".
+  std::string op = {};
+  uint32_t step = 0;
+  std::vector<Attempt> attempts = {};
+  /// The ops of the nodes that the winner emitted.
+  std::vector<std::string> nodes = {};
+};
+
+/// A pass that has run.
+struct PassRun {
+  /// As it was asked for, with its options.
+  std::string name = {};
+  bool is_lossy = false;
+  /// How many nodes it replaced.
+  size_t count = 0;
+};
+
 /// A way out that the front end must word, as only it knows its own options.
 struct Remedy {
   enum class Code : uint8_t {
@@ -96,12 +117,16 @@ struct Diagnostic {
   std::vector<std::string> details = {};
   std::string help = {};
   std::vector<Remedy> remedies = {};
+  /// `help` names a rule of the target. All that break one rule are printed as one.
+  bool breaks_rule = false;
 };
 
 struct Report {
   int opset = 0;
   std::vector<Step> steps = {};
   std::vector<Diagnostic> diagnostics = {};
+  std::vector<Rewrite> rewrites = {};
+  std::vector<PassRun> passes = {};
 
   bool has_errors() const;
   /// Null for a number that is no step's.

@@ -116,10 +116,16 @@ json::object plain(const Report& report) {
     members.insert({{"outcome", outcome_name(step.outcome)}, {"attempts", std::move(attempts)}});
     ops.push_back(std::move(members));
   }
+  json::array passes;
+  for (const PassRun& each : report.passes) {
+    passes.push_back(
+        json::object{{"name", each.name}, {"lossy", each.is_lossy}, {"replaced", each.count}});
+  }
   return {{"format", 1},
           {"opweave", OPWEAVE_VERSION},
           {"opset", report.opset},
           {"diagnostics", std::move(diagnostics)},
+          {"passes", std::move(passes)},
           {"ops", std::move(ops)}};
 }
 

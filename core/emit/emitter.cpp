@@ -3,6 +3,7 @@
 #include "core/build/infer.hpp"
 #include "core/emit/checks.hpp"
 #include "core/emit/conversions.hpp"
+#include "core/optimize/derived_weights.hpp"
 #include "core/optimize/simplify.hpp"
 
 namespace opweave::core {
@@ -17,6 +18,29 @@ bool Emitter::is_rewriting(const Node& node) const {
 void Emitter::roll_back(const Mark& mark) {
   builder_.roll_back(mark.builder);
   journal_.report.diagnostics.resize(mark.warnings);
+  journal_.report.rewrites.resize(mark.rewrites);
+}
+
+void Emitter::note_rewrite(Rewrite rewrite, const Mark& start) {
+  rewrite.step = journal_.step;
+  for (const Node& node : builder_.nodes_since(start.builder))
+    rewrite.nodes.push_back(node.domain.empty() ? node.op : node.domain + "::" + node.op);
+  // Before those of the nodes that it led to.
+  std::vector<Rewrite>& all = journal_.report.rewrites;
+  all.insert(all.begin() + static_cast<int64_t>(start.rewrites), std::move(rewrite));
+}
+
+// Arithmetic on weights ends at the first node that is not part of it.
+void Emitter::fold_inputs(Node& node) {
+  if (!settings_.optimize || std::ranges::none_of(running_, &RunningRow::folds_weights)) return;
+  if (node.domain.empty() && node.op != "DequantizeLinear" &&
+      builder_.derivation_of(node).steps > 0) {
+    return;
+  }
+  for (TensorId& id : node.inputs) {
+    if (id == no_tensor || !builder_.derivation(id).computes) continue;
+    if (const TensorId weight = as_constant(builder_, id); weight != no_tensor) id = weight;
+  }
 }
 
 Tensors Emitter::append(Node node, const Types& types) {
@@ -87,6 +111,7 @@ Tensors Emitter::emit(Node node, const Types& types) {
 Tensors Emitter::emit(Node node) {
   while (!node.inputs.empty() && node.inputs.back() == no_tensor && node.op != "Loop")
     node.inputs.pop_back();
+  fold_inputs(node);
   if (!node.domain.empty()) return append(node, Types(node.outputs.size()));
   const bool is_exact = node.spelling == Spelling::exact;
   const int opset = is_exact ? model().opset : draft_opset;

@@ -15,6 +15,8 @@ using Types = std::vector<Type>;
 struct RunningRow {
   const Row* row;
   const Call* call;
+  /// It is a pass's or a third party's, so its arithmetic on weights is done while converting.
+  bool folds_weights = false;
 };
 using RunningRows = std::vector<RunningRow>;
 
@@ -25,6 +27,9 @@ class NodeGate {
   /// Appends the node, or what stands for it.
   virtual Tensors admit(const Node& node, const Types& types) = 0;
   virtual void check_exact(const OnnxSchema& schema, const Node& node, const Types& types) = 0;
+  /// Runs `attempt`. If that gives false and the target was in its way, runs it again without the
+  /// target's rules, where folding or a pass may yet meet them.
+  virtual void defer_if_need_be(const std::function<bool()>& attempt) = 0;
 };
 
 /// All that emits may throw Declined, having perhaps emitted other nodes.
@@ -36,7 +41,7 @@ class Emitter {
   };
   struct Mark {
     Builder::Mark builder;
-    size_t warnings;
+    size_t warnings, rewrites;
   };
 
   Emitter(Builder& builder, Journal& journal, NodeGate& gate, Settings settings)
@@ -45,6 +50,7 @@ class Emitter {
   Builder& builder() const { return builder_; }
   Model& model() const { return builder_.model(); }
   Journal& journal() const { return journal_; }
+  NodeGate& gate() const { return gate_; }
   const Settings& settings() const { return settings_; }
   std::string describe(const Value& value) const { return format(value, model()); }
 
@@ -53,8 +59,12 @@ class Emitter {
   /// Whether one of them is for this node's op.
   bool is_rewriting(const Node& node) const;
 
-  Mark mark() const { return {builder_.mark(), journal_.report.diagnostics.size()}; }
+  Mark mark() const {
+    return {builder_.mark(), journal_.report.diagnostics.size(), journal_.report.rewrites.size()};
+  }
   void roll_back(const Mark& mark);
+  /// Notes in the report which rows were tried for a node since `start`, and what they emitted.
+  void note_rewrite(Rewrite rewrite, const Mark& start);
 
   /// `node.outputs` says only how many there are.
   Tensors emit(Node node);
@@ -71,6 +81,7 @@ class Emitter {
   Graph end_graph(const Values& outputs);
 
  private:
+  void fold_inputs(Node& node);
   Tensors emit_simplified(Node node, const Types& types);
   template <class Emit>
   Tensors share(const Node& node, const Emit& emit_new);

@@ -14,12 +14,6 @@ using evaluation::Ints;
 using evaluation::Operands;
 using evaluation::wrap;
 
-/// Whether a node only gives its first input another shape.
-bool is_reshaping(const Node& node) {
-  return node.is("Reshape") || node.is("Flatten") || node.is("Squeeze") || node.is("Unsqueeze") ||
-         node.is("Identity");
-}
-
 std::optional<TensorData> transpose(const Operands& operands) {
   const TensorData& data = operands[0];
   Ints reversed;
@@ -75,6 +69,11 @@ std::optional<TensorData> view_of(const Operands& operands) {
 }
 
 }  // namespace
+
+bool is_reshaping(const Node& node) {
+  return node.is("Reshape") || node.is("Flatten") || node.is("Squeeze") || node.is("Unsqueeze") ||
+         node.is("Identity");
+}
 
 std::optional<TensorData> evaluate_as_view(const Node& node,
                                            std::span<const TensorData* const> inputs,

@@ -19,4 +19,13 @@ std::optional<TensorData> evaluate_as_view(const Node& node,
                                            std::span<const TensorData* const> inputs,
                                            const std::vector<int64_t>& shape);
 
+/// The output of a node on constants of any size, which is computed piece by piece as it is read.
+/// Gives nothing where that cannot be done, or would blow a small tensor up.
+std::optional<TensorData> evaluate_lazily(const Node& node,
+                                          std::span<const TensorData* const> inputs, DType dtype,
+                                          const std::vector<int64_t>& shape);
+
+/// Whether a node only gives its first input another shape.
+bool is_reshaping(const Node& node);
+
 }  // namespace opweave::core

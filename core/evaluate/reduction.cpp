@@ -23,8 +23,9 @@ Result reduce(const Operands& operands) {
   const std::string_view kind = std::string_view(operands.node.op).substr(std::size("Reduce") - 1);
   const bool is_mean = kind == "Mean" && is_floating(operands.dtype);
   const bool is_norm = kind == "L2" && is_floating(operands.dtype);
+  const bool adds_magnitudes = kind == "L1" && is_floating(operands.dtype);
   T (*step)(T, T) = nullptr;
-  if (kind == "Sum" || is_mean || is_norm) step = plus<T>;
+  if (kind == "Sum" || is_mean || is_norm || adds_magnitudes) step = plus<T>;
   if (kind == "Prod") step = times<T>;
   if (kind == "Max") step = greater_of<T>;
   if (kind == "Min") step = lesser_of<T>;
@@ -37,6 +38,8 @@ Result reduce(const Operands& operands) {
   for (const int64_t axis : axes) is_reduced[wrap(axis, is_reduced.size())] = true;
   std::vector<T> values = values_of<T>(with_axes_last(data, is_reduced));
   if (is_norm) std::ranges::transform(values, values, values.begin(), times<T>);
+  if (adds_magnitudes)
+    std::ranges::transform(values, values.begin(), [](T x) { return std::abs(x); });
 
   const size_t length = values.size() / operands.count();
   if (length == 0) return nullptr;

@@ -8,11 +8,13 @@
 namespace opweave::core {
 namespace {
 
-// The tensors of shapes, axes and indices that stay int64 because some op takes or gives no other.
-std::vector<bool> find_forced_int64(const Model& model) {
+// The shapes, axes and indices that stay int64, and the scales that stay float32, because some op
+// takes or gives nothing narrower.
+std::vector<bool> find_forced_dtypes(const Model& model) {
   std::vector<bool> is_forced(model.tensors.size());
   const auto note = [&](TensorId id, const OnnxSchema::Formal* formal) {
-    if (id != no_tensor && formal != nullptr && !formal->accepts(DType::int32))
+    if (id != no_tensor && formal != nullptr &&
+        !formal->accepts(model[id].type.dtype == DType::int64 ? DType::int32 : DType::float16))
       is_forced[static_cast<size_t>(id)] = true;
   };
   for_each_graph(model.graph, [&](const Graph& graph) {
@@ -53,7 +55,7 @@ class TargetCheck {
       refuse(nullptr, fmt::format("takes IR version {} at most, and the model needs {}",
                                   *target_.ir_version, model_.ir_version));
     }
-    if (target_.denies(DType::int64)) is_forced_ = find_forced_int64(model_);
+    if (target_.denied_dtypes != 0) is_forced_ = find_forced_dtypes(model_);
     std::vector<bool> is_seen(model_.tensors.size());
     for_each_use(model_.graph, [&](TensorId id, const Node* node) {
       if (!is_seen[static_cast<size_t>(id)]) check(id, node);
@@ -79,22 +81,32 @@ class TargetCheck {
     report_.fail(step, std::move(error));
   }
 
+  bool is_excused(TensorId id) const {
+    const Tensor& tensor = model_[id];
+    const bool is_forced = is_forced_[static_cast<size_t>(id)];
+    if (tensor.type.dtype == DType::int64)
+      return is_forced && (tensor.data || target_.narrows_int64);
+    if (tensor.type.dtype != DType::float32) return false;
+    const bool is_at_boundary = std::ranges::count(model_.graph.inputs, id) > 0 ||
+                                std::ranges::count(model_.graph.outputs, id) > 0;
+    return (is_forced && tensor.data) || (is_at_boundary && target_.casts_at_boundary);
+  }
+
   void check(TensorId id, const Node* node) {
     const Tensor& tensor = model_[id];
     const auto detail = [&] {
       return fmt::format("'{}' is {}", tensor.name, format(tensor.type, model_.sizes));
     };
-    const bool is_excused = tensor.type.dtype == DType::int64 && !is_forced_.empty() &&
-                            is_forced_[static_cast<size_t>(id)] &&
-                            (tensor.data || target_.narrows_int64);
-    if (target_.denies(tensor.type.dtype) && !is_excused) {
+    if (target_.denies(tensor.type.dtype) && !is_excused(id)) {
       refuse(node, fmt::format("does not allow {}", dtype_name(tensor.type.dtype)),
-             {.details = {detail()}, .help = "use another dtype in the model"});
+             {.details = {detail()},
+              .help = target_.help_with(tensor.type.dtype),
+              .breaks_rule = true});
     }
     if (target_.max_rank && tensor.type.shape &&
         std::ssize(*tensor.type.shape) > *target_.max_rank) {
       refuse(node, fmt::format("allows no rank above {}", *target_.max_rank),
-             {.details = {detail()}, .help = "merge some axes in the model"});
+             {.details = {detail()}, .help = Target::help_with_rank, .breaks_rule = true});
     }
     if (!target_.has_static_shapes || tensor.type.static_shape()) return;
     // Only where a size first depends on the run, and not on all that follows from it.

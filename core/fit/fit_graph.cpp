@@ -1,103 +1,57 @@
 // The last stage: the draft is emitted once more, node by node, for the opset and the target.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include "core/fit/emit_anew.hpp"
 #include "core/fit/fitter.hpp"
 
 namespace opweave::core {
 namespace {
 
-class GraphFitter {
- public:
-  explicit GraphFitter(Emitter& emitter) : emitter_(emitter) {}
-
-  /// Into the innermost graph of the builder, which it ends.
-  Graph fit(Graph draft) {
-    for (const TensorId id : draft.inputs) {
-      const TensorId input = builder_.add_input(model_[id].type);
-      model_[input] =
-          std::exchange(model_[id], {.type = model_[id].type, .held_sizes = model_[id].held_sizes});
-      replace(id, input);
-    }
-    for (Node& node : draft.nodes) fit(std::move(node));
-    const Values outputs = mapped(draft.outputs, [&](TensorId id) { return Value(find(id)); });
-    Graph graph = emitter_.end_graph(outputs);
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      model_[graph.outputs[i]].type = model_[draft.outputs[i]].type;
-      model_[graph.outputs[i]].name = model_[draft.outputs[i]].name;
-    }
-    return graph;
+void report_unfit(Emitter& emitter, const Target& target, const Node& node, const Types& types,
+                  const Declined& declined) {
+  Report& report = emitter.journal().report;
+  const Step* step = report.find_step(node.step);
+  if (step != nullptr && step->outcome == Step::Outcome::failed) return;
+  const Model& model = emitter.model();
+  bool has_denied_dtype = target.denies(types[0].dtype);
+  std::vector<std::string> inputs;
+  for (const TensorId id : node.inputs) {
+    inputs.push_back(id != no_tensor ? format(model[id].type, model.sizes) : "None");
+    has_denied_dtype |= id != no_tensor && target.denies(model[id].type.dtype);
   }
-
- private:
-  TensorId find(TensorId id) const {
-    return id == no_tensor || fitted_[static_cast<size_t>(id)] == no_tensor
-               ? id
-               : fitted_[static_cast<size_t>(id)];
-  }
-
-  // Rows may compute with sizes, so those that the tensor holds become known again.
-  void replace(TensorId id, TensorId now) {
-    fitted_[static_cast<size_t>(id)] = now;
-    if (builder_.is_pending(now)) return;
-    const bool is_vector = builder_.type(now).shape != Shape{};
-    for (const Shape& sizes : std::vector(model_[id].held_sizes)) {
-      if (!is_vector) builder_.add_source(sizes[0], {now});
-      builder_.set_computed(builder_.add_sizes(sizes, is_vector), now);
-    }
-  }
-
-  // The tensor that told a symbol may be gone, if only a size made of it was needed.
-  bool is_told(Size size) const {
-    Sizes& sizes = model_.sizes;
-    return std::ranges::all_of(sizes.symbols(size), [&](uint32_t id) {
-      return sizes.atom(id).origin == Sizes::Origin::input ||
-             builder_.source(sizes.size_of_atom(id)) != nullptr;
-    });
-  }
-
-  TensorId as_input(TensorId id, const Node& node) {
-    if (id == no_tensor || node.computes_size || model_[id].held_sizes.empty()) return find(id);
-    const Shape sizes = model_[id].held_sizes.back();
-    if (!std::ranges::all_of(sizes, [&](Size size) { return is_told(size); })) return find(id);
-    return builder_.add_sizes(sizes, builder_.type(find(id)).shape != Shape{});
-  }
-
-  void fit(Node node) {
-    for (Attribute& attribute : node.attributes) {
-      auto* inner = std::get_if<std::shared_ptr<Graph>>(&attribute.value);
-      if (inner == nullptr) continue;
-      // A copy, as a plugin may give one subgraph to several nodes.
-      builder_.begin_subgraph();
-      *inner = std::make_shared<Graph>(fit(**inner));
-    }
-    emitter_.journal().step = node.step;
-    for (TensorId& id : node.inputs) id = as_input(id, node);
-    if (node.computes_size && node.spelling == Spelling::draft) node.spelling = Spelling::verbatim;
-    const Types types = mapped(node.outputs, [&](TensorId id) { return model_[id].type; });
-    const Tensors drafted = node.outputs;
-    const Tensors outputs = emitter_.emit(std::move(node), types);
-    for (size_t i = 0; i < drafted.size(); ++i) replace(drafted[i], outputs[i]);
-  }
-
-  Emitter& emitter_;
-  Builder& builder_ = emitter_.builder();
-  Model& model_ = emitter_.model();
-  /// For each tensor of the draft.
-  Tensors fitted_ = Tensors(model_.tensors.size(), no_tensor);
-};
+  // An op that is unsupported may be tried again in pieces, which would have the same dtype.
+  report.fail(
+      node.step,
+      {.code = has_denied_dtype ? "target" : "unsupported-op",
+       .message = fmt::format("cannot translate {} to opset {}",
+                              step != nullptr ? step->op : "the model", model.opset),
+       .details = {fmt::format("node: {}({})", node.op, fmt::join(inputs, ", ")), declined.what()},
+       .help = declined.help(),
+       .breaks_rule = !declined.help().empty()});
+}
 
 }  // namespace
 
-void fit_graph(Emitter& emitter) {
-  Model& model = emitter.model();
-  const auto declined = catch_decline(
-      [&] { model.graph = GraphFitter(emitter).fit(std::exchange(model.graph, {})); });
-  if (!declined) return;
+void fit_graph(Emitter& emitter, const Target& target) {
+  const auto fit = [&](const Node& node, const Types& types) {
+    const Emitter::Mark start = emitter.mark();
+    Tensors outputs;
+    const auto declined = catch_decline([&] { outputs = emitter.emit(node, types); });
+    if (!declined) return outputs;
+    emitter.roll_back(start);
+    report_unfit(emitter, target, node, types, *declined);
+    // A stand-in, so that one run finds all that does not fit.
+    return emitter.append({}, types);
+  };
+  const auto declined = catch_decline([&] { emit_anew(emitter, fit); });
+  if (!declined || emitter.journal().report.has_errors()) return;
   emitter.journal().report.fail(
       emitter.journal().step,
       {.code = "unsupported-op",
-       .message = fmt::format("cannot fit the model to opset {}", model.opset),
-       .details = {declined->what()}});
+       .message = fmt::format("cannot fit the model to opset {}", emitter.model().opset),
+       .details = {declined->what()},
+       .help = declined->help()});
 }
 
 }  // namespace opweave::core

@@ -9,19 +9,27 @@ namespace opweave::core {
 class Fitter final : public NodeGate {
  public:
   enum class Stage : uint8_t {
-    /// Nodes stay as they are in opset 26. One that could never be fitted is declined.
+    /// Nodes stay as they are in opset 26. One that could not be fitted is declined.
     drafting,
     /// Nodes are respelled, or rewritten by the rows for their ops.
     fitting
   };
 
-  Fitter(Dispatcher& dispatcher, Stage stage) : dispatcher_(dispatcher), stage_(stage) {}
+  Fitter(Dispatcher& dispatcher, Stage stage);
 
   Tensors admit(const Node& node, const Types& types) override;
   void check_exact(const OnnxSchema& schema, const Node& node, const Types& types) override;
+  void defer_if_need_be(const std::function<bool()>& attempt) override;
+
+  /// While drafting: whether the node could be fitted.
+  bool can_fit(const Node& node, const Types& types);
+  /// While this lives and is true, nodes are drafted whether or not they could be fitted.
+  Setting<bool> trusting(bool is_on) { return {is_trusting_, is_on}; }
 
  private:
   Tensors fit(const Node& node, const Types& types);
+  std::optional<Tensors> skip_high_rank(const Node& node, const Types& types);
+  std::optional<Tensors> fit_by_folding(Node node, const Types& types);
   void rehearse(const Node& node, const Types& types);
 
   Dispatcher& dispatcher_;
@@ -33,6 +41,7 @@ class Fitter final : public NodeGate {
   /// How many exact nodes have been declined as avoided, and whether that is suspended.
   size_t avoided_count_ = 0;
   bool keeps_avoided_ = false;
+  bool is_trusting_ = false;
 };
 
 /// The parts that emit one model together.
@@ -51,6 +60,6 @@ struct Workbench {
 };
 
 /// Emits the model's graph anew with an emitter that fits. Reports the nodes that it cannot.
-void fit_graph(Emitter& emitter);
+void fit_graph(Emitter& emitter, const Target& target);
 
 }  // namespace opweave::core

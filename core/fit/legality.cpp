@@ -3,21 +3,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
+#include <utility>
 
+#include "core/emit/conversions.hpp"
+#include "core/evaluate/evaluate.hpp"
 #include "core/lower/arguments.hpp"
+#include "core/lower/node_call.hpp"
 
 namespace opweave::core {
 namespace {
 
-// None if the node has no such input.
-Value input_at(const Builder& builder, const Node& node, size_t position) {
-  return position < node.inputs.size() ? value_in(builder.model(), node.inputs[position]) : Value();
-}
-
-Value value_of_attribute(Builder& builder, const Attribute::Value& attribute) {
-  const auto* data = std::get_if<std::shared_ptr<const TensorData>>(&attribute);
-  return data != nullptr ? Value(builder.add_constant(*data)) : value_of(attribute);
-}
+constexpr int first_opset_with_negative_axes = 11;
 
 // What a target's condition means by `name`; None if the node has no such thing.
 Value part_of(Builder& builder, const OnnxSchema& schema, const Node& node, const Types& outputs,
@@ -43,43 +40,49 @@ Value part_of(Builder& builder, const OnnxSchema& schema, const Node& node, cons
   return spec != nullptr && spec->default_value ? value_of(*spec->default_value) : Value();
 }
 
-Obstacle find_target_obstacle(Builder& builder, const Target& target, const OnnxSchema& schema,
-                              const Node& node, const Types& outputs) {
-  if (!target.allows(node.op))
-    return fmt::format("target '{}' does not allow {}", target.name, node.op);
-  for (const Selector& limit : target.limits) {
-    if (limit.ops[0] != node.op) continue;
-    for (const auto& [name, condition] : limit.when) {
-      const Value value = part_of(builder, schema, node, outputs, name);
-      const bool is_about_absence =
-          condition.negated && condition.negated->equals && condition.negated->equals->is_none();
-      if ((value.is_none() && !is_about_absence) || holds(builder, condition, value)) continue;
-      return fmt::format("target '{}' does not allow {} with {} = {}", target.name, node.op, name,
-                         format(value, builder.model()));
-    }
-  }
-  if (target.denied_dtypes == 0 && !target.max_rank) return std::nullopt;
-  Types types = outputs;
-  for (const TensorId id : node.inputs) {
-    if (id != no_tensor) types.push_back(builder.model()[id].type);
-  }
-  for (const Type& type : types) {
-    // Whether an int64 can be narrowed, or is one that ONNX demands, shows in the finished graph.
-    if (type.dtype != DType::int64 && target.denies(type.dtype)) {
-      return fmt::format("target '{}' does not allow {}", target.name, dtype_name(type.dtype));
-    }
-    if (type.shape && target.max_rank && std::ssize(*type.shape) > *target.max_rank) {
-      return fmt::format("target '{}' allows no rank above {}, and {} has one of {}", target.name,
-                         *target.max_rank, node.op, type.shape->size());
-    }
-  }
-  return std::nullopt;
+/// The rank that a node's `axis` or `axes` counts in; 0 if the name is another, or that is unknown.
+int64_t rank_for_axis(const Builder& builder, const Node& node, const std::string& name) {
+  const bool counts_in_input =
+      node.op != "Unsqueeze" && node.op != "OneHot" && node.op != "Flatten";
+  if ((name != "axis" && name != "axes") || !counts_in_input || node.inputs.empty()) return 0;
+  return std::ssize(builder.type(node.inputs[0]).shape.value_or(Shape{}));
+}
+
+/// Holds axes against a condition, counting them from the end wherever the condition does.
+bool holds_of_axes(const Builder& builder, Condition condition, const Value& axes, int64_t rank) {
+  const std::vector<Condition> choices = std::exchange(condition.any_of, {});
+  const auto negated = std::exchange(condition.negated, {});
+  const auto is_met = [&](const Condition& each) {
+    return holds_of_axes(builder, each, axes, rank);
+  };
+  if ((negated && is_met(*negated)) || (!choices.empty() && std::ranges::none_of(choices, is_met)))
+    return false;
+  const bool counts_from_end = condition.min.value_or(0) < 0 || condition.max.value_or(0) < 0 ||
+                               std::ranges::any_of(
+                                   condition.equals.value_or(Value()).flattened(),
+                                   [](const Value& each) { return each.number().real() < 0; });
+  return holds(builder, condition, map_leaves(axes, [&](const Value& axis) -> Value {
+                 const int64_t from_start = (axis.size().value() + rank) % rank;
+                 return Size(counts_from_end ? from_start - rank : from_start);
+               }));
+}
+
+bool meets_limit(const Builder& builder, const Node& node, const std::string& name,
+                 const Condition& condition, const Value& value) {
+  const bool is_about_absence =
+      condition.negated && condition.negated->equals && condition.negated->equals->is_none();
+  if (value.is_none() && !is_about_absence) return true;
+  const int64_t rank = rank_for_axis(builder, node, name);
+  const Value axes = rank > 0 && value.is_tensor() ? contents_of(builder, value) : value;
+  if (rank == 0 || !std::ranges::all_of(axes.flattened(), &Value::is_constant_int))
+    return holds(builder, condition, value);
+  return holds_of_axes(builder, condition, axes, rank);
 }
 
 Obstacle find_schema_obstacle(const Model& model, const OnnxSchema& schema, const Node& node,
                               const Types& outputs) {
   const auto at_opset = [&](const std::string& problem) {
-    return fmt::format("{} of opset {} {}", node.op, model.opset, problem);
+    return Hindrance{fmt::format("{} of opset {} {}", node.op, model.opset, problem)};
   };
   const auto check_type = [&](const OnnxSchema::Formal* formal, const Type& type) -> Obstacle {
     if (formal == nullptr) return at_opset("has fewer inputs or outputs");
@@ -126,16 +129,114 @@ Obstacle find_schema_obstacle(const Model& model, const OnnxSchema& schema, cons
 }  // namespace
 
 Legality::Legality(Builder& builder, Registry& registry) : builder_(builder), registry_(registry) {
+  if (target_.max_rank) builder.limit_source_rank(static_cast<size_t>(*target_.max_rank));
   for (const Selector& entry : registry.target().avoid) {
     if (!entry.covers(builder.model().opset)) continue;
     for (const std::string& op : entry.ops) avoided_.emplace(op, &entry);
   }
 }
 
+size_t Legality::excess_rank(const Node& node, const Types& outputs) const {
+  // A tensor of too high a rank that only such nodes touch is merged away with them.
+  if (!target_.max_rank || is_reshaping(node)) return 0;
+  size_t rank = 0;
+  const auto note = [&](const Type& type) {
+    if (type.shape) rank = std::max(rank, type.shape->size());
+  };
+  std::ranges::for_each(outputs, note);
+  for (const TensorId id : node.inputs) {
+    if (id != no_tensor) note(builder_.type(id));
+  }
+  return std::cmp_greater(rank, *target_.max_rank) ? rank : 0;
+}
+
+Obstacle Legality::find_denied_dtype(const OnnxSchema& schema, const Node& node,
+                                     const Types& outputs) {
+  std::vector<DType> dtypes = mapped(outputs, &Type::dtype);
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    const TensorId id = node.inputs[i];
+    // ONNX takes some constants, such as the scales of Resize, in no other dtype.
+    if (id == no_tensor ||
+        (builder_.constant(id) != nullptr && std::has_single_bit(schema.input(i)->tensor_dtypes) &&
+         builder_.type(id).dtype == DType::float32)) {
+      continue;
+    }
+    dtypes.push_back(builder_.type(id).dtype);
+  }
+  // Whether it is at the boundary shows in the finished graph.
+  const bool may_be_float32 =
+      (rules_ == Rules::all_but_float32 && target_.is_half_only()) ||
+      (target_.casts_at_boundary && (node.op == "Cast" || node.op == "Shape"));
+  for (const DType dtype : dtypes) {
+    // So does whether an int64 can be narrowed, or is one that ONNX demands.
+    if (dtype == DType::int64 || !target_.denies(dtype)) continue;
+    if (dtype == DType::float32 && may_be_float32) continue;
+    return Hindrance{fmt::format("target '{}' does not allow {}", target_.name, dtype_name(dtype)),
+                     Hindrance::Rule::dtypes, target_.help_with(dtype)};
+  }
+  return std::nullopt;
+}
+
+Obstacle Legality::find_target_obstacle(const OnnxSchema& schema, const Node& node,
+                                        const Types& outputs) {
+  using enum Hindrance::Rule;
+  if (target_.denied_dtypes != 0) {
+    if (auto obstacle = find_denied_dtype(schema, node, outputs)) return obstacle;
+  }
+  if (!target_.allows(node.op)) {
+    return Hindrance{
+        fmt::format("target '{}' does not allow {}", target_.name, node.op), ops,
+        fmt::format("{} in the target, or give onnx::{} a row",
+                    target_.deny.contains(node.op) ? "take it out of 'deny'" : "add it to 'allow'",
+                    node.op)};
+  }
+  for (const Selector& limit : target_.limits) {
+    if (limit.ops[0] != node.op) continue;
+    for (const auto& [name, condition] : limit.when) {
+      const Value value = part_of(builder_, schema, node, outputs, name);
+      if (meets_limit(builder_, node, name, condition, value)) continue;
+      return Hindrance{
+          fmt::format("target '{}' does not allow {} with {} = {}", target_.name, node.op, name,
+                      format(value, builder_.model())),
+          limits,
+          fmt::format("widen the limit on '{}' at {} of the target, or give onnx::{} a row", name,
+                      limit.place.format(), node.op)};
+    }
+  }
+  if (const size_t highest = excess_rank(node, outputs); highest > 0) {
+    return Hindrance{fmt::format("target '{}' allows no rank above {}, and {} has one of {}",
+                                 target_.name, *target_.max_rank, node.op, highest),
+                     rank, Target::help_with_rank};
+  }
+  return std::nullopt;
+}
+
+// A toolchain that is said to take -1 may not take the same axis counted from the start.
+void Legality::respell_axis(Node& node) const {
+  const auto given = std::ranges::find(node.attributes, "axis", &Attribute::name);
+  if (given == node.attributes.end() || target_.limits.empty()) return;
+  auto& axis = std::get<int64_t>(given->value);
+  const int64_t rank = rank_for_axis(builder_, node, "axis");
+  const int64_t other = axis < 0 ? axis + rank : axis - rank;
+  if (other < 0 && builder_.model().opset < first_opset_with_negative_axes) return;
+  for (const Selector& limit : target_.limits) {
+    for (const auto& [name, condition] : limit.when) {
+      if (limit.ops[0] == node.op && name == "axis" && !holds(builder_, condition, Size(axis)) &&
+          holds(builder_, condition, Size(other))) {
+        axis = other;
+        return;
+      }
+    }
+  }
+}
+
 Obstacle Legality::find_obstacle(const OnnxSchema& schema, const Node& node, const Types& outputs) {
   if (auto obstacle = find_schema_obstacle(builder_.model(), schema, node, outputs))
     return obstacle;
-  return find_target_obstacle(builder_, registry_.target(), schema, node, outputs);
+  if (rules_ == Rules::none) return std::nullopt;
+  Obstacle obstacle = find_target_obstacle(schema, node, outputs);
+  if (obstacle) ++refusal_count_;
+  return obstacle;
 }
 
 Obstacle Legality::respell(Node& node, const Types& outputs) {
@@ -143,14 +244,16 @@ Obstacle Legality::respell(Node& node, const Types& outputs) {
   const OnnxSchema* schema = find_onnx_schema(node.op, opset);
   const OnnxSchema* draft = find_onnx_schema(node.op, draft_opset);
   if (schema == nullptr || schema->is_deprecated)
-    return fmt::format("opset {} has no {}", opset, node.op);
+    return Hindrance{fmt::format("opset {} has no {}", opset, node.op)};
+  respell_axis(node);
   if (schema == draft) return find_obstacle(*schema, node, outputs);
   const auto [earlier, later] =
       opset < draft_opset ? std::pair(schema, draft) : std::pair(draft, schema);
   for (const OnnxSchema* step = later; step != earlier && !compatible_.contains(schema);
        step = find_onnx_schema(node.op, step->since - 1)) {
     if (!registry_.is_compatible("onnx::" + node.op, step->since))
-      return fmt::format("{} means something else before opset {}", node.op, step->since);
+      return Hindrance{
+          fmt::format("{} means something else before opset {}", node.op, step->since)};
   }
   compatible_.insert(schema);
   std::erase_if(node.attributes, [&](const Attribute& attribute) {
@@ -179,26 +282,6 @@ bool Legality::is_avoided(const Node& node, const Types& outputs) {
                    part_of(builder_, schema, node, outputs, condition.first));
     });
   });
-}
-
-Call call_of(Builder& builder, Registry& registry, const Node& node) {
-  Call call{registry.signature("onnx::" + node.op), {}, node.outputs.size()};
-  for (size_t i = 0; i < call.signature->parameters.size(); ++i) {
-    const Parameter& parameter = call.signature->parameters[i];
-    if (i >= call.signature->positional_count) {
-      const auto given = std::ranges::find(node.attributes, parameter.name, &Attribute::name);
-      call.arguments.push_back(given == node.attributes.end()
-                                   ? *parameter.default_value
-                                   : value_of_attribute(builder, given->value));
-    } else if (parameter.is_list) {
-      Values rest;
-      for (size_t j = i; j < node.inputs.size(); ++j) rest.push_back(input_at(builder, node, j));
-      call.arguments.emplace_back(std::move(rest));
-    } else {
-      call.arguments.push_back(input_at(builder, node, i));
-    }
-  }
-  return call;
 }
 
 }  // namespace opweave::core

@@ -1,5 +1,6 @@
 // Tests the `when` of a row against values.
 #include <algorithm>
+#include <cmath>
 
 #include "core/build/promotion.hpp"
 #include "core/emit/conversions.hpp"
@@ -35,8 +36,20 @@ bool is_within(const Builder& builder, const Condition& condition, const Value& 
   return std::ranges::all_of(known.flattened(), [&](const Value& item) {
     const double number = item.number().real();
     return item.is_constant_number() && number >= condition.min.value_or(number) &&
-           number <= condition.max.value_or(number);
+           number <= condition.max.value_or(number) &&
+           (!condition.multiple_of || std::fmod(number, *condition.multiple_of) == 0);
   });
+}
+
+// A size that is left to run time must keep within bounds over all of its range.
+bool has_size(const Builder& builder, const Value& value, int64_t axis, const Condition& wanted) {
+  const auto shape = value.is_tensor() ? builder.type(value.tensor()).shape : std::nullopt;
+  if (!shape || axis < -std::ssize(*shape) || axis >= std::ssize(*shape)) return false;
+  const Size size = (*shape)[axis < 0 ? axis + shape->size() : axis];
+  if (size.is_static() || (!wanted.min && !wanted.max)) return holds(builder, wanted, size);
+  const Range range = builder.model().sizes.range(size);
+  return !wanted.multiple_of && !wanted.negated && wanted.any_of.empty() &&
+         holds(builder, wanted, Shape{range.lowest, range.highest});
 }
 
 }  // namespace
@@ -44,7 +57,12 @@ bool is_within(const Builder& builder, const Condition& condition, const Value& 
 bool holds(const Builder& builder, const Condition& condition, const Value& value) {
   const Value& first = value.is_list() && !value.items().empty() ? value.items()[0] : value;
   if (condition.equals && !equals(builder, value, *condition.equals)) return false;
-  if ((condition.min || condition.max) && !is_within(builder, condition, value)) return false;
+  if ((condition.min || condition.max || condition.multiple_of) &&
+      !is_within(builder, condition, value))
+    return false;
+  for (const auto& [axis, size] : condition.sizes) {
+    if (!has_size(builder, first, axis, *size)) return false;
+  }
   if (condition.dtypes &&
       ((*condition.dtypes >> static_cast<int>(dtype_of(first, builder.model()))) & 1) == 0)
     return false;
@@ -63,7 +81,8 @@ bool holds(const Builder& builder, const Condition& condition, const Value& valu
   if (condition.negated) {
     const Condition& inner = *condition.negated;
     // A number of run time is not known to differ from anything.
-    const bool compares = (inner.equals && !inner.equals->is_none()) || inner.min || inner.max;
+    const bool compares =
+        (inner.equals && !inner.equals->is_none()) || inner.min || inner.max || inner.multiple_of;
     if (holds(builder, inner, value) || (compares && !builder.is_constant(value))) return false;
   }
   return condition.any_of.empty() ||

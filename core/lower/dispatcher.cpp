@@ -49,9 +49,11 @@ std::optional<Value> Dispatcher::attempt(const Call& call, RowSearch& search,
     return std::nullopt;
   }
   if (row.needs_finite && !settings_.assumes_finite) return std::nullopt;
+  if (row.needs_high_rank && !search.has_high_rank) return std::nullopt;
+  const bool is_in_pass = search.rows == RowSearch::Rows::of_pass;
   if (const std::string* name = first_unmet(emitter_.builder(), row.when, own)) {
     const Value* value = own.argument(*name);
-    if (search.rows == RowSearch::Rows::all_and_general)
+    if (search.rows == RowSearch::Rows::all_and_general || is_in_pass)
       reason = fmt::format("its 'when' excludes {} = {}", *name,
                            emitter_.describe(value != nullptr ? *value : Value()));
     return std::nullopt;
@@ -62,7 +64,7 @@ std::optional<Value> Dispatcher::attempt(const Call& call, RowSearch& search,
 
   const Emitter::Mark mark = emitter_.mark();
   Value result;
-  emitter_.running().push_back({&row, &own});
+  emitter_.running().push_back({&row, &own, is_in_pass || priority(row) > 0});
   std::optional<Declined> declined = catch_decline([&] { result = run_row(*this, row, own); });
   emitter_.running().pop_back();
   if (!declined) {
@@ -73,6 +75,10 @@ std::optional<Value> Dispatcher::attempt(const Call& call, RowSearch& search,
         result = type_by_later_rows(call, search, candidates.subspan(1), result);
       }
     });
+    if (declined && is_in_pass) {
+      throw Error(fmt::format("the row at {} would leave an invalid graph: {}", row.place.format(),
+                              declined->what()));
+    }
   }
   if (!declined) return result;
   emitter_.roll_back(mark);
@@ -126,7 +132,7 @@ std::optional<Value> Dispatcher::try_rows(const Call& call, RowSearch& search,
     std::optional<Value> result = attempt(call, search, candidates, reason);
     if (!result && reason.empty()) continue;
     // Of a call within a translation, only the reasons are ever shown.
-    if (!result || search.rows == RowSearch::Rows::all_and_general)
+    if (!result || search.rows != RowSearch::Rows::all)
       search.attempts.push_back({row.plugin->name(), row.place.format(), std::move(reason)});
     if (!result) continue;
     check_for_tie(call, search, candidates);
@@ -151,7 +157,16 @@ std::optional<Value> Dispatcher::try_rows(const Call& call, RowSearch& search) {
   if (search.rows == all_and_general) {
     for (const Row* row : registry_.fallbacks()) candidates.push_back({row});
   }
-  return try_rows(call, search, candidates);
+  if (!emitter_.running().empty() || search.rows == overrides || search.rows == others)
+    return try_rows(call, search, candidates);
+  std::optional<Value> result;
+  emitter_.gate().defer_if_need_be([&] {
+    search.attempts.clear();
+    search.help.clear();
+    result = try_rows(call, search, candidates);
+    return result.has_value();
+  });
+  return result;
 }
 
 Value Dispatcher::dispatch(const Call& call) {

@@ -16,10 +16,14 @@ struct RowSearch {
     /// Those of a priority above 0.
     overrides,
     /// The rest.
-    others
+    others,
+    /// Those of a pass, which are given. A result of the wrong type is their fault, and an Error.
+    of_pass
   };
 
   Rows rows = Rows::all;
+  /// The call is a node with a rank above the target's highest.
+  bool has_high_rank = false;
   /// One for each result, lists flattened; or none if nothing is known of them.
   std::vector<Expected> expected = {};
 
@@ -38,6 +42,8 @@ class Dispatcher {
     bool assumes_finite = false;
     /// Overrides the versions that plugins give their domains.
     std::map<std::string, int> domain_versions = {};
+    /// Such as "pass 'int4'", while one runs.
+    std::string stage = {};
   };
 
   Dispatcher(Emitter& emitter, Registry& registry, Settings settings)
@@ -47,6 +53,8 @@ class Dispatcher {
   Registry& registry() const { return registry_; }
   const Settings& settings() const { return settings_; }
   Patterns& patterns() { return patterns_; }
+  /// While a pass runs: the ops that use each tensor in the graph that it was given.
+  std::optional<std::unordered_map<TensorId, std::vector<std::string>>>& users() { return users_; }
   /// The plugins of which a row has won.
   const std::set<const Plugin*>& winners() const { return winners_; }
 
@@ -70,7 +78,8 @@ class Dispatcher {
   Emitter& emitter_;
   Registry& registry_;
   Settings settings_;
-  Patterns patterns_{registry_, emitter_.builder()};
+  Patterns patterns_{registry_, emitter_.builder(), registry_.patterns()};
+  std::optional<std::unordered_map<TensorId, std::vector<std::string>>> users_;
   std::set<const Plugin*> winners_;
 };
 

@@ -8,6 +8,8 @@
 #include "core/emit/checks.hpp"
 #include "core/emit/conversions.hpp"
 #include "core/lower/invoke.hpp"
+#include "core/lower/node_call.hpp"
+#include "core/lower/weights.hpp"
 
 namespace opweave::core {
 namespace {
@@ -86,6 +88,8 @@ struct Frame {
   Plugin& plugin;
   uint64_t serial;
   size_t depth;
+  /// Of the pass that the row belongs to, if any.
+  const NamedValues* options;
   opweave_call call{};
   std::deque<Value> values{};
   Declined error{""};
@@ -319,6 +323,47 @@ Value assume_condition(Frame& frame, opweave_value tensor, opweave_value conditi
   return Value::complex_tensor(real, wait_for(emitter, value.imag_tensor(), {check}));
 }
 
+opweave_value fail(Frame& frame, const char* reason) {
+  if (frame.options != nullptr) throw Error(std::string("it throws: ") + &frame.need(reason));
+  return decline(frame, reason);
+}
+
+Value option(Frame& frame, const char* name) {
+  const std::string wanted = &frame.need(name);
+  if (frame.options == nullptr || !frame.options->contains(wanted))
+    frame.misuse("asked for '" + wanted + "', which is no option of a running pass,");
+  return frame.options->at(wanted);
+}
+
+Value producer(Frame& frame, opweave_value handle) {
+  Builder& builder = frame.emitter.builder();
+  const Value& value = frame.get(handle);
+  const Node* node = value.kind() == Kind::tensor ? builder.origin(value.tensor()) : nullptr;
+  if (node == nullptr) return {};
+  const Call call = call_of(builder, frame.dispatcher.registry(), *node);
+  return Values{Value::string(call.signature->name),
+                mapped(call.signature->parameter_names(), Value::string), call.arguments};
+}
+
+Value users(Frame& frame, opweave_value handle) {
+  auto& all = frame.dispatcher.users();
+  if (!all) throw Declined("only in a pass is it known who uses a tensor");
+  return mapped((*all)[frame.get_typed(handle).tensor()], Value::string);
+}
+
+Value magnitude(Frame& frame, opweave_value handle) {
+  return magnitude_of(frame.emitter.builder(), frame.get(handle));
+}
+
+Value transform(Frame& frame, opweave_value sources, opweave_value results, opweave_kernel kernel,
+                const void* parameters, size_t size) {
+  if (kernel == nullptr) frame.misuse("passed a null pointer");
+  const char* bytes = size > 0 ? &frame.need(static_cast<const char*>(parameters)) : "";
+  return transform_weights(
+      frame.emitter.builder(), frame.get_list(sources), frame.get_list(results),
+      {kernel, std::string(bytes, size), frame.plugin.name(), frame.dispatcher.settings().stage});
+}
+
 }  // namespace
 
 const opweave_host& host_table() {
@@ -346,7 +391,13 @@ const opweave_host& host_table() {
                                          .subgraph_input = guarded<subgraph_input>,
                                          .end_subgraph = guarded<end_subgraph>,
                                          .call_graph = guarded<call_graph>,
-                                         .assume = guarded<assume_condition>};
+                                         .assume = guarded<assume_condition>,
+                                         .fail = guarded<fail>,
+                                         .option = guarded<option>,
+                                         .producer = guarded<producer>,
+                                         .users = guarded<users>,
+                                         .magnitude = guarded<magnitude>,
+                                         .transform = guarded<transform>};
   return table;
 }
 
@@ -356,8 +407,12 @@ Value call_function(Dispatcher& dispatcher, Plugin& plugin, const std::string& n
   plugin.open_library(host_table());
   const Translation& translation = plugin.translation(name);
   Emitter& emitter = dispatcher.emitter();
-  Frame frame{dispatcher, emitter, plugin, (serials++ % UINT32_MAX) + uint64_t{1},
-              emitter.builder().depth()};
+  Frame frame{dispatcher,
+              emitter,
+              plugin,
+              (serials++ % UINT32_MAX) + uint64_t{1},
+              emitter.builder().depth(),
+              call.options};
   const auto names =
       mapped(call.signature->parameters, [](auto& each) { return each.name.c_str(); });
   const auto handles = mapped(call.arguments, [&](const Value& each) { return frame.put(each); });
@@ -369,7 +424,9 @@ Value call_function(Dispatcher& dispatcher, Plugin& plugin, const std::string& n
                 handles.size(),
                 call.signature->positional_count,
                 call.result_count,
-                dispatcher.settings().assumes_finite ? uint64_t{OPWEAVE_CALL_FINITE} : 0};
+                0};
+  if (dispatcher.settings().assumes_finite) frame.call.flags |= OPWEAVE_CALL_FINITE;
+  if (dispatcher.registry().target().is_half_only()) frame.call.flags |= OPWEAVE_CALL_HALF_ONLY;
 
   const Setting running(current, &frame);
   const opweave_value result = translation.function(&frame.call, translation.data);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/emit/conversions.hpp"
 #include "core/lower/arguments.hpp"
 
 namespace opweave::core {
@@ -9,6 +10,32 @@ namespace {
 
 // An op that changes nothing gives back its input, so one tensor can have many producers.
 constexpr size_t most_producers = 8;
+
+/// Whether a node's attribute of no default says just what leaving it out would.
+bool is_implied(const Call& call, const std::string& name, const Value& value) {
+  const auto is_all = [&](int64_t wanted) {
+    return std::ranges::all_of(value.flattened(),
+                               [&](const Value& item) { return item.same_as(Size(wanted)); });
+  };
+  if (name == "strides" || name == "dilations") return is_all(1);
+  if (name == "pads" || name == "output_padding") return is_all(0);
+  return name == "kernel_shape" && call.argument("W") != nullptr;
+}
+
+/// In a node, a number is a constant tensor or a float32 attribute, and has been rounded to that.
+bool is_rounded(const Builder& builder, const Value& literal, const Value& value) {
+  if (!literal.is_constant_number()) return false;
+  const double number = literal.number().real();
+  if (value.kind() == Value::Kind::floating)
+    return value.is_constant_number() && value.number().real() == static_cast<float>(number);
+  const TensorData* data = value.is_tensor() ? builder.constant(value.tensor()) : nullptr;
+  if (data == nullptr || data->shape.size() > 1 || data->element_count() != 1 ||
+      data->dtype == DType::string) {
+    return false;
+  }
+  const DType dtype = is_floating(data->dtype) ? data->dtype : DType::float64;
+  return data->to_doubles() == TensorData::from_doubles(dtype, {}, {&number, 1})->to_doubles();
+}
 
 }  // namespace
 
@@ -22,7 +49,8 @@ class Patterns::Matcher {
       : patterns_(patterns), row_(row), bound_(row.variables.parameters.size()) {}
 
   std::shared_ptr<const Call> match(const Call& call) {
-    auto matched = std::make_shared<Call>(Call{&row_.variables, {}, call.result_count});
+    auto matched =
+        std::make_shared<Call>(Call{&row_.variables, {}, call.result_count, call.options});
     const bool fits = match_call(*row_.match, call, [&] {
       matched->arguments.clear();
       for (const std::optional<Value>& value : bound_)
@@ -63,12 +91,18 @@ class Patterns::Matcher {
   bool match_value(const Formula& formula, const Value& value, const Rest& rest) {
     switch (formula.kind) {
       case Formula::Kind::literal:
-        return formula.literal.same_as(value) && rest();
+        return (formula.literal.same_as(value) ||
+                (row_.matches_nodes() && is_rounded(patterns_.builder_, formula.literal, value))) &&
+               rest();
       case Formula::Kind::name:
         if (const auto constant = named_constant(formula.text))
           return constant->same_as(value) && rest();
         return match_variable(formula.text, value, rest);
       case Formula::Kind::list: {
+        if (row_.matches_nodes() && value.is_tensor()) {
+          return patterns_.builder_.type(value.tensor()).shape.value_or(Shape{}).size() == 1 &&
+                 match_value(formula, contents_of(patterns_.builder_, value), rest);
+        }
         if (!value.is_list() || value.items().size() != formula.operands.size()) return false;
         Pairs pairs;
         for (size_t i = 0; i < formula.operands.size(); ++i)
@@ -118,7 +152,10 @@ class Patterns::Matcher {
       pairs.emplace_back(&formula.operands[i], is_lone ? value.items()[0] : value);
     }
     for (size_t i = 0; i < is_given.size(); ++i) {
-      if (!is_given[i] && !is_default(signature.parameters[i], call.arguments[i])) return false;
+      const Parameter& parameter = signature.parameters[i];
+      if (is_given[i] || is_default(parameter, call.arguments[i])) continue;
+      if (!row_.matches_nodes() || !is_implied(call, parameter.name, call.arguments[i]))
+        return false;
     }
     if (match_all(pairs, 0, rest)) return true;
     if (pairs.size() != 2 || !patterns_.registry_.rows(signature.name).say(Fact::commutes))
@@ -134,7 +171,7 @@ class Patterns::Matcher {
 
 std::vector<Candidate> Patterns::match(const Call& call) const {
   std::vector<Candidate> candidates;
-  for (const Row* row : registry_.patterns()) {
+  for (const Row* row : rows_) {
     if (auto matched = Matcher(*this, *row).match(call))
       candidates.push_back({row, std::move(matched)});
   }
@@ -142,7 +179,7 @@ std::vector<Candidate> Patterns::match(const Call& call) const {
 }
 
 void Patterns::note_producer(const Call& call, const Value& result) {
-  if (registry_.patterns().empty()) return;
+  if (rows_.empty()) return;
   const auto shared = std::make_shared<const Call>(call);
   const Values leaves = result.flattened();
   for (size_t i = 0; i < leaves.size(); ++i) {

@@ -14,11 +14,13 @@ struct Candidate {
 
 class Patterns {
  public:
-  Patterns(Registry& registry, const Builder& builder) : registry_(registry), builder_(builder) {}
+  /// `rows` are sorted best first, and must outlive it.
+  Patterns(Registry& registry, const Builder& builder, const std::vector<const Row*>& rows)
+      : registry_(registry), builder_(builder), rows_(rows) {}
 
   /// The patterns that end in this call, each with its variables bound, best first.
   std::vector<Candidate> match(const Call& call) const;
-  /// Notes that an op of the program gave this result.
+  /// Notes that an op of the program, or a node of the graph, gave this result.
   void note_producer(const Call& call, const Value& result);
 
  private:
@@ -31,6 +33,7 @@ class Patterns {
 
   Registry& registry_;
   const Builder& builder_;
+  const std::vector<const Row*>& rows_;
   std::unordered_map<TensorId, std::vector<Producer>> producers_;
 };
 

@@ -5,11 +5,13 @@
 #include "core/optimize/passes.hpp"
 #include "core/optimize/uses.hpp"
 #include "core/tensor/lazy.hpp"
+#include "core/tensor/transform.hpp"
 
 namespace opweave::core {
 namespace {
 
 using Doubles = std::vector<double>;
+constexpr double largest_half = 65504;
 
 /// What a batch norm does to each channel: `x * scale + shift`.
 struct Affine {
@@ -49,6 +51,11 @@ std::optional<TensorData> scale_transposed(const TensorData& weight, int64_t gro
 std::optional<TensorData> scale_weight(const Node& node, const TensorData& weight,
                                        const Doubles& scale) {
   if (weight.shape.size() < 2) return std::nullopt;
+  if (is_half(weight.dtype)) {
+    const auto wide = scale_weight(node, cast_lazily(weight, DType::float32), scale);
+    if (!wide || find_magnitude(*wide).largest > largest_half) return std::nullopt;
+    return cast_lazily(*wide, weight.dtype);
+  }
   if (node.is("ConvTranspose")) {
     return scale_transposed(weight, node.attribute_or<int64_t>("group", 1), scale);
   }
@@ -59,7 +66,8 @@ std::optional<TensorData> scale_weight(const Node& node, const TensorData& weigh
 
 class BatchNormFolder {
  public:
-  explicit BatchNormFolder(Model& model) : model_(model), uses_(model) {}
+  BatchNormFolder(Model& model, bool folds_halves)
+      : model_(model), uses_(model), folds_halves_(folds_halves) {}
 
   void run(Graph& graph) {
     producers_.clear();
@@ -150,6 +158,7 @@ class BatchNormFolder {
     const TensorId weight_id = layer->product->inputs[1];
     const TensorData* weight = uses_.constant(weight_id);
     if (weight == nullptr || !uses_.is_used_once(weight_id)) return false;
+    if (is_half(weight->dtype) && !folds_halves_) return false;
     if (layer->sum->attribute_or("beta", 1.0F) != 1) return false;
     const std::optional<Affine> affine = affine_of(norm);
     if (!affine) return false;
@@ -175,14 +184,15 @@ class BatchNormFolder {
 
   Model& model_;
   Uses uses_;
+  bool folds_halves_;
   /// Within the graph at hand.
   std::map<TensorId, Node*> producers_;
 };
 
 }  // namespace
 
-void fold_batch_norms(Model& model) {
-  BatchNormFolder folder(model);
+void fold_batch_norms(Model& model, bool folds_halves) {
+  BatchNormFolder folder(model, folds_halves);
   for_each_graph(model.graph, [&](Graph& graph) { folder.run(graph); });
 }
 

@@ -11,7 +11,8 @@ void remove_dead_nodes(Model& model);
 /// casts are applied as the weight is written, and keep its name.
 void fold_weights(Model& model);
 
-/// Merges batch norms into the weights of the convolutions and linear layers before them.
-void fold_batch_norms(Model& model);
+/// Merges batch norms into the weights of the convolutions and linear layers before them. That
+/// rounds a weight once more, so 16-bit floats are left alone unless `folds_halves`.
+void fold_batch_norms(Model& model, bool folds_halves);
 
 }  // namespace opweave::core

@@ -77,11 +77,21 @@ Condition parse_condition(const Yaml& yaml) {
     condition.any_of = mapped(value.items(), parse_condition);
     if (condition.any_of.empty()) value.fail("'in' needs at least one value");
   };
+  const auto read_multiple = [&](const Yaml& value) {
+    condition.multiple_of = value.integer();
+    if (condition.multiple_of < 1) value.fail("'multiple_of' must be at least 1");
+  };
+  const auto read_sizes = [&](const Yaml& value) {
+    for (const auto& [axis, size] : value.entries())
+      condition.sizes.emplace_back(axis.integer(), nested(size));
+  };
   for (const auto& [key, value] : yaml.entries()) {
     read_key(key, {{"in", [&] { read_any_of(value); }},
                    {"not", [&] { condition.negated = nested(value); }},
                    {"min", [&] { condition.min = value.number(); }},
                    {"max", [&] { condition.max = value.number(); }},
+                   {"multiple_of", [&] { read_multiple(value); }},
+                   {"size", [&] { read_sizes(value); }},
                    {"dtype", [&] { condition.dtypes = parse_dtypes(value); }},
                    {"rank", [&] { condition.rank = nested(value); }},
                    {"length", [&] { condition.length = nested(value); }},
@@ -126,6 +136,7 @@ void parse_row_key(const std::string& key, const Yaml& value, Row& row) {
     row.complex = static_cast<Row::Complex>(choice(value, {"false", "true", "parts"}));
   if (key == "compatible") row.compatible = value.integer();
   if (key == "finite") row.needs_finite = value.boolean();
+  if (key == "high_rank") row.needs_high_rank = value.boolean();
   if (key == "aliases") row.aliases = value.text();
   if (key == "aliases_if") row.aliases_if = value.text();
   if (key == "inverse") row.inverse = parse_formula(value.text());
@@ -185,6 +196,13 @@ Row parse_row(const Yaml& yaml, const std::string& file, const Names& keys) {
       yaml.fail("'match' must end in an op or an operator");
     row.variables = variables_of(*row.match);
   }
+  // What a module's node takes as an attribute is read from the module.
+  for (const auto& [name, source] : row.attributes) {
+    if (!row.module_class.empty() && source.kind == Formula::Kind::name && source.text != "input" &&
+        !position_in_name(source.text) && std::ranges::count(row.parameters, source.text) == 0) {
+      row.parameters.push_back(source.text);
+    }
+  }
   return row;
 }
 
@@ -203,8 +221,8 @@ Selector parse_avoided(const Yaml& yaml, const std::string& file) {
 }
 
 void parse_target_key(const Yaml& key, const Yaml& value, const std::string& file, Target& target) {
-  const auto add_ops = [&](auto& ops) {
-    std::ranges::copy(value.texts(), std::inserter(ops, ops.end()));
+  const auto add_names = [&](auto& names) {
+    std::ranges::copy(value.texts(), std::inserter(names, names.end()));
   };
   const auto read_limits = [&] {
     for (const auto& [op, conditions] : value.entries()) {
@@ -220,19 +238,23 @@ void parse_target_key(const Yaml& key, const Yaml& value, const std::string& fil
     for (const Yaml& item : value.one_or_more())
       target.workarounds.insert(known[choice(item, known)]);
   };
-  read_key(key, {{"opset", [&] { target.opset = value.integer(); }},
-                 {"ir_version", [&] { target.ir_version = value.integer(); }},
-                 {"allow", [&] { add_ops(target.allow ? *target.allow : target.allow.emplace()); }},
-                 {"deny", [&] { add_ops(target.deny); }},
-                 {"limits", read_limits},
-                 {"avoid", read_avoided},
-                 {"workarounds", read_workarounds},
-                 {"extends", [&] { target.extends = value.text(); }},
-                 {"deny_dtypes", [&] { target.denied_dtypes |= parse_dtypes(value); }},
-                 {"narrow_int64", [&] { target.narrows_int64 = value.boolean(); }},
-                 {"max_rank", [&] { target.max_rank = value.integer(); }},
-                 {"static_shapes", [&] { target.has_static_shapes = value.boolean(); }},
-                 {"assume_finite", [&] { target.assumes_finite = value.boolean(); }}});
+  target.given.insert(key.text());
+  read_key(key,
+           {{"base", [&] { target.base = value.text(); }},
+            {"passes", [&] { add_names(target.passes); }},
+            {"opset", [&] { target.opset = value.integer(); }},
+            {"ir_version", [&] { target.ir_version = value.integer(); }},
+            {"allow", [&] { add_names(target.allow ? *target.allow : target.allow.emplace()); }},
+            {"deny", [&] { add_names(target.deny); }},
+            {"limits", read_limits},
+            {"avoid", read_avoided},
+            {"workarounds", read_workarounds},
+            {"extends", [&] { target.extends = value.text(); }},
+            {"deny_dtypes", [&] { target.denied_dtypes |= parse_dtypes(value); }},
+            {"narrow_int64", [&] { target.narrows_int64 = value.boolean(); }},
+            {"max_rank", [&] { target.max_rank = value.integer(); }},
+            {"static_shapes", [&] { target.has_static_shapes = value.boolean(); }},
+            {"assume_finite", [&] { target.assumes_finite = value.boolean(); }}});
 }
 
 std::string plain_name(const Yaml& value) {
@@ -243,6 +265,30 @@ std::string plain_name(const Yaml& value) {
     value.fail("'" + value.text() + "' must consist of letters, digits, '_' and '-'");
   }
   return value.text();
+}
+
+PassOption parse_option(const Yaml& name, const Yaml& yaml) {
+  PassOption option{plain_name(name), {}, {}};
+  if (yaml.kind != Yaml::Kind::map) option.default_value = yaml.literal();
+  Yaml bounds{.kind = Yaml::Kind::map};
+  for (const auto& [key, value] :
+       yaml.kind == Yaml::Kind::map ? yaml.entries() : std::vector<Yaml::Entry>{}) {
+    const auto bound = [&] {
+      bounds.keys.push_back(key);
+      bounds.children.push_back(value);
+    };
+    read_key(key, {{"default", [&] { option.default_value = value.literal(); }},
+                   {"min", bound},
+                   {"max", bound},
+                   {"multiple_of", bound},
+                   {"in", bound}});
+  }
+  option.condition = parse_condition(bounds);
+  if (option.default_value.is_none() || option.default_value.is_list())
+    name.fail("the option '" + option.name + "' needs a default: a bool, a number or a string");
+  if (const std::string objection = option.objection(option.default_value); !objection.empty())
+    name.fail("the default of '" + option.name + "' " + objection);
+  return option;
 }
 
 class FileParser {
@@ -298,8 +344,30 @@ class FileParser {
     }
   }
 
+  void add_pass(const Yaml& item) {
+    Pass pass;
+    pass.place = {file_, item.line};
+    for (const auto& [key, value] : item.entries()) {
+      const auto read_options = [&] {
+        for (const auto& [name, given] : value.entries())
+          pass.options.push_back(parse_option(name, given));
+      };
+      read_key(key, {{"name", [&] { pass.name = plain_name(value); }},
+                     {"description", [&] { pass.description = value.text(); }},
+                     {"lossy", [&] { pass.is_lossy = value.boolean(); }},
+                     {"options", read_options},
+                     {"ops", [&] { parse_rows(value, pass.ops, {"op", "when", "inputs"}); }},
+                     {"patterns",
+                      [&] { parse_rows(value, pass.patterns, {"match", "when", "inputs"}); }}});
+    }
+    if (pass.name.empty()) item.fail("'name' is missing");
+    if (std::ranges::count(manifest_.passes, pass.name, &Pass::name) > 0)
+      item.fail("there are two passes named '" + pass.name + "'");
+    manifest_.passes.push_back(std::move(pass));
+  }
+
   void parse_key(const Yaml& key, const Yaml& value) {
-    const Names anywhere = {"signatures", "ops", "patterns", "modules", "target"};
+    const Names anywhere = {"signatures", "ops", "patterns", "modules", "passes", "target"};
     if (file_ != manifest_file && std::ranges::count(anywhere, key.text()) == 0)
       reject_key(key, anywhere);
     const auto read_domains = [&] {
@@ -315,9 +383,12 @@ class FileParser {
     };
     const auto read_ops = [&] {
       Names keys = {"op",      "when",    "inputs",     "compatible", "promote", "compute",
-                    "complex", "aliases", "aliases_if", "inverse",    "writes"};
+                    "complex", "aliases", "aliases_if", "inverse",    "writes",  "high_rank"};
       keys.insert(keys.end(), fact_keys.begin(), fact_keys.end());
       parse_rows(value, manifest_.ops, keys);
+    };
+    const auto read_passes = [&] {
+      for (const Yaml& item : value.items()) attempt([&] { add_pass(item); });
     };
     const auto read_target = [&] {
       Target& target = manifest_.target ? *manifest_.target : manifest_.target.emplace();
@@ -339,6 +410,7 @@ class FileParser {
          {"ops", read_ops},
          {"patterns", [&] { parse_rows(value, manifest_.patterns, {"match", "when", "inputs"}); }},
          {"modules", [&] { parse_rows(value, manifest_.modules, {"class", "parameters"}); }},
+         {"passes", read_passes},
          {"target", read_target}});
   }
 
@@ -362,6 +434,7 @@ Defaults parse_defaults(const std::string& text) {
       if (key.text() == "opset") defaults.opset = value.integer();
       if (key.text() == "target") defaults.target = value.text();
       if (key.text() == "plugins") defaults.plugins = value.texts();
+      if (key.text() == "half_pass") defaults.half_pass = value.text();
       if (!key.text().ends_with("_operators")) continue;
       for (const auto& [sign, ops] : value.entries())
         defaults.operators[{sign.text(), key.text() == "unary_operators" ? 1 : 2}] = ops.texts();

@@ -43,6 +43,7 @@ struct Condition {
   std::optional<Value> equals;
   std::optional<double> min;
   std::optional<double> max;
+  std::optional<int64_t> multiple_of;
   /// A bit for each DType.
   std::optional<uint64_t> dtypes;
   std::optional<bool> is_constant;
@@ -51,6 +52,8 @@ struct Condition {
   std::shared_ptr<const Condition> negated;
   std::shared_ptr<const Condition> rank;
   std::shared_ptr<const Condition> length;
+  /// By axis, which may count from the end.
+  std::vector<std::pair<int, std::shared_ptr<const Condition>>> sizes;
 };
 
 /// By the name of the argument.
@@ -100,6 +103,8 @@ struct Row : Selector {
   int compatible = 0;
   /// It serves only where finite values are assumed.
   bool needs_finite = false;
+  /// It serves only a node with a rank above the target's `max_rank`.
+  bool needs_high_rank = false;
 
   std::string aliases;
   std::string aliases_if;
@@ -114,6 +119,8 @@ struct Row : Selector {
   Signature variables;
 
   bool emits() const { return !node.empty() || formula || !function.empty(); }
+  /// Whether it is a pattern of ONNX's ops, which is matched in the folded graph.
+  bool matches_nodes() const { return match && match->text.starts_with("onnx::"); }
   bool states_effects() const {
     return !aliases.empty() || !aliases_if.empty() || inverse || !writes.empty();
   }
@@ -121,6 +128,29 @@ struct Row : Selector {
   bool asks_library_about_aliasing() const;
   /// The arguments that a `node` row passes as inputs.
   std::vector<std::string> node_inputs(const Signature& signature) const;
+};
+
+struct PassOption {
+  std::string name;
+  /// A bool, an int, a float or a string, which also says what the user may give.
+  Value default_value;
+  /// Its `min`, `max`, `multiple_of` and `in`.
+  Condition condition;
+
+  /// What is wrong with giving it this value, as in "must be at least 2"; empty if nothing is.
+  std::string objection(const Value& value) const;
+};
+
+/// An entry of `passes`.
+struct Pass {
+  std::string name;
+  std::string description;
+  ManifestLine place;
+  Plugin* plugin = nullptr;
+  bool is_lossy = false;
+  std::vector<PassOption> options;
+  std::deque<Row> ops;
+  std::deque<Row> patterns;
 };
 
 /// The 1 of "input1" or "output1", by which a target's conditions may name a node's tensors.
@@ -138,6 +168,16 @@ struct Target {
   std::vector<Selector> limits;
   std::vector<Selector> avoid;
   std::string extends;
+  /// The target that it starts from, by its name or its folder.
+  std::string base;
+  /// With a base, its `allow`, which is not the whole list.
+  std::set<std::string, std::less<>> added;
+  /// The keys that the manifest gives, which count before the base's.
+  std::set<std::string, std::less<>> given;
+  /// As `PluginOptions::passes`.
+  std::vector<std::string> passes;
+  /// A pass is asked for, so the model's inputs and outputs may be float32, to be cast at once.
+  bool casts_at_boundary = false;
   uint64_t denied_dtypes = 0;
   bool narrows_int64 = false;
   std::optional<int> max_rank;
@@ -150,6 +190,15 @@ struct Target {
     return allow ? allow->contains(op) : !deny.contains(op);
   }
   bool denies(DType dtype) const { return ((denied_dtypes >> static_cast<int>(dtype)) & 1) != 0; }
+  bool is_half_only() const { return denies(DType::float32) && !denies(DType::float16); }
+  /// What would lift a rule.
+  std::string help_with(DType dtype) const;
+  static constexpr const char* help_with_rank =
+      "raise the target's 'max_rank', or merge some axes in the model";
+  /// Whether it has a rule that a node can break.
+  bool restricts_nodes() const {
+    return allow || !deny.empty() || !limits.empty() || denied_dtypes != 0 || max_rank;
+  }
 };
 
 struct Manifest {
@@ -166,6 +215,7 @@ struct Manifest {
   std::deque<Row> ops;
   std::deque<Row> patterns;
   std::deque<Row> modules;
+  std::deque<Pass> passes;
   std::optional<Target> target;
 };
 
@@ -181,6 +231,8 @@ struct Defaults {
   int opset = 0;
   std::string target;
   std::vector<std::string> plugins;
+  /// The pass that a half model gets where the target has no float32.
+  std::string half_pass;
   /// By sign and number of operands: the op for tensors, and the one for numbers alone.
   std::map<std::pair<std::string, size_t>, std::vector<std::string>> operators;
 

@@ -23,7 +23,8 @@ bool is_name_character(char c) {
 // Whether a file has entries that no op's name leads to.
 bool is_needed_at_once(std::string_view text) {
   const auto has = [&](std::string_view word) { return text.find(word) != std::string_view::npos; };
-  return has("patterns:") || has("modules:") || has("target:") || has("\"*\"") || has("'*'");
+  return has("patterns:") || has("modules:") || has("passes:") || has("target:") || has("\"*\"") ||
+         has("'*'");
 }
 
 // Cuts a list of rows into documents that each parse alone and keep their line numbers. Rows stay
@@ -91,7 +92,10 @@ Plugin::Plugin(fs::path folder) : folder_(std::move(folder)) {
       problems_.push_back({place, error.what()});
     }
   }
-  if (manifest_.target) manifest_.target->name = manifest_.name;
+  if (!manifest_.target) return;
+  Target& target = *manifest_.target;
+  target.name = manifest_.name;
+  if (!target.base.empty() && target.allow) target.added = *std::exchange(target.allow, {});
 }
 
 Plugin::Plugin(const MemoryPlugin& plugin) : load_(plugin.load) {
@@ -128,6 +132,18 @@ void Plugin::parse(const std::string& text, const std::string& file) {
       row->plugin = this;
   }
   for (Declaration& each : manifest_.signatures) each.plugin = this;
+  for (Pass& pass : manifest_.passes) {
+    pass.plugin = this;
+    for (std::deque<Row>* rows : {&pass.ops, &pass.patterns}) {
+      for (Row& row : *rows) row.plugin = this;
+    }
+  }
+}
+
+void Plugin::yield_to(const Plugin& other) {
+  // Above 0 a row overrides a node, and it must go on doing so.
+  const int below = other.manifest_.priority - 1;
+  if (below > 0) manifest_.priority = std::min(manifest_.priority, below);
 }
 
 void Plugin::parse(File& file) {

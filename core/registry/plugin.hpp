@@ -20,6 +20,9 @@ class Plugin {
   /// goes to `problems`.
   explicit Plugin(std::filesystem::path folder);
   explicit Plugin(const MemoryPlugin& plugin);
+  /// A plugin that has this manifest, and the library of `other`.
+  Plugin(const Plugin& other, Manifest manifest)
+      : folder_(other.folder_), manifest_(std::move(manifest)), load_(other.load_) {}
   Plugin(const Plugin&) = delete;
   Plugin& operator=(const Plugin&) = delete;
 
@@ -30,6 +33,9 @@ class Plugin {
   void add_problem(ManifestProblem problem) { problems_.push_back(std::move(problem)); }
   /// A line for each problem, with its file and line.
   std::string format_problems() const;
+
+  /// Lowers its priority, so that the rows of a target that is based on it come first.
+  void yield_to(const Plugin& other);
 
   /// Null unless a file that has been parsed declares this overload.
   const Declaration* declaration(std::string_view op) const;

@@ -26,6 +26,8 @@ struct PluginOptions {
   std::vector<std::string> plugins;
   std::vector<MemoryPlugin> memory_plugins;
   std::string target;
+  /// Each is "NAME" or "NAME:KEY=VALUE,...". They run after the target's own.
+  std::vector<std::string> passes;
   /// Empty, or "aten".
   std::string fallback;
 };

@@ -81,6 +81,7 @@ Registry::Registry(const PluginOptions& options, const std::vector<std::string>&
     Entry& entry = entries_[i];
     if (entry.standing == Standing::asked) {
       check_plugin(*entry.plugin, *this);
+      check_passes(*entry.plugin, *this);
       throw_problems(*entry.plugin);
     } else if (i < first_installed || i >= past_installed) {
       // The installation's own are many, and are read only for an op that nothing else knows.
@@ -88,6 +89,10 @@ Registry::Registry(const PluginOptions& options, const std::vector<std::string>&
     }
   }
   collect_general_rows();
+  for (const auto* texts : {&std::as_const(target_.passes), &options.passes}) {
+    for (const std::string& text : *texts) passes_.push_back(choose_pass(text));
+  }
+  target_.casts_at_boundary = target_.is_half_only() && !passes_.empty();
 }
 
 void Registry::discover(const fs::path& folder) {
@@ -154,45 +159,20 @@ void Registry::turn_on(Entry& entry) {
   throw_problems(*entry.plugin);
 }
 
-void Registry::choose_target(const std::string& name) {
-  Entry* entry = name.empty() ? find(defaults_.target) : &ask(name, "target");
-  std::set<const Entry*> seen;
-  while (entry != nullptr) {
-    turn_on(*entry);
-    const std::optional<Target>& target = entry->plugin->manifest().target;
-    if (!target) {
-      throw Error("plugin '" + entry->plugin->name() + "' has no 'target' key",
-                  "load it as a plugin, not as the target");
-    }
-    if (!seen.insert(entry).second) throw Error("target '" + target_.name + "' extends itself");
-    if (seen.size() == 1) {
-      target_ = *target;
-    } else {
-      target_.avoid.insert(target_.avoid.end(), target->avoid.begin(), target->avoid.end());
-      target_.workarounds.insert(target->workarounds.begin(), target->workarounds.end());
-    }
-    if (target->extends.empty()) break;
-    entry = find(target->extends);
-    if (entry == nullptr) {
-      throw Error(fmt::format("target '{}' extends '{}', which is not installed", target->name,
-                              target->extends));
-    }
-  }
-}
-
 void Registry::collect_general_rows() {
   for (const Entry& entry : entries_) {
     if (!entry.is_on()) continue;
     const Manifest& manifest = entry.plugin->manifest();
     if (manifest.priority > 0) entry.plugin->read_all();
-    for (const Row& row : manifest.patterns) patterns_.push_back(&row);
+    for (const Row& row : manifest.patterns)
+      (row.matches_nodes() ? node_patterns_ : patterns_).push_back(&row);
     for (const Row& row : manifest.modules) modules_.push_back(&row);
     for (const Row& row : manifest.ops) {
       if (row.ops.front() == "*") fallbacks_.push_back(&row);
       if (manifest.priority > 0) overridden_.insert(row.ops.begin(), row.ops.end());
     }
   }
-  for (auto* rows : {&patterns_, &modules_, &fallbacks_}) sort_best_first(*rows);
+  for (auto* rows : {&patterns_, &node_patterns_, &modules_, &fallbacks_}) sort_best_first(*rows);
 }
 
 void Registry::read_found(Entry& entry) {
@@ -201,6 +181,7 @@ void Registry::read_found(Entry& entry) {
   if (!entry.plugin) entry.plugin = std::make_unique<Plugin>(entry.folder);
   entry.plugin->read_all();
   if (entry.plugin->problems().empty()) check_plugin(*entry.plugin, *this);
+  if (entry.plugin->problems().empty()) check_passes(*entry.plugin, *this);
   if (entry.plugin->problems().empty()) return;
   entry.standing = Standing::broken;
   warnings_.push_back(fmt::format("plugin '{}' is faulty, and is left out:\n  {}",

@@ -7,6 +7,15 @@
 
 namespace opweave::core {
 
+/// A pass as it is asked for.
+struct ChosenPass {
+  const Pass* pass;
+  /// Such as "int4:block=64".
+  std::string text;
+  /// With the defaults filled in.
+  NamedValues options;
+};
+
 /// Reads no more than it is asked about, so its lookups change it: use one for each thread.
 class Registry {
  public:
@@ -58,10 +67,16 @@ class Registry {
 
   /// Each sorted best first.
   const std::vector<const Row*>& patterns() const { return patterns_; }
+  const std::vector<const Row*>& node_patterns() const { return node_patterns_; }
   const std::vector<const Row*>& modules() const { return modules_; }
   const std::vector<const Row*>& fallbacks() const { return fallbacks_; }
   /// The plugins that `PluginOptions::plugins` names.
   const std::vector<const Plugin*>& asked() const { return asked_; }
+
+  /// The target's own, then those that the options ask for.
+  const std::vector<ChosenPass>& passes() const { return passes_; }
+  /// From "NAME" or "NAME:KEY=VALUE,...". Throws Error for an unknown name or a wrong value.
+  ChosenPass choose_pass(const std::string& text);
 
   /// Every plugin, with all its files read.
   const std::deque<Entry>& read_all();
@@ -72,6 +87,8 @@ class Registry {
   Entry& ask(const std::string& name_or_folder, const char* what);
   void turn_on(Entry& entry);
   void choose_target(const std::string& name);
+  Target resolve_target(Entry& entry, std::set<const Entry*> outer);
+  const Pass& find_pass(const std::string& name);
   void collect_general_rows();
   void read_found(Entry& entry);
   void read_about(std::string_view op, std::string_view word = "");
@@ -83,7 +100,8 @@ class Registry {
   SchemaFiles schemas_;
   std::deque<Entry> entries_;
   Target target_;
-  std::vector<const Row*> patterns_, modules_, fallbacks_;
+  std::vector<const Row*> patterns_, node_patterns_, modules_, fallbacks_;
+  std::vector<ChosenPass> passes_;
   std::set<std::string, std::less<>> overridden_;
   std::vector<const Plugin*> asked_;
   std::vector<std::string> warnings_;
@@ -95,6 +113,9 @@ class Registry {
 /// Adds to a plugin's problems what is wrong with its rows and its target, given the signatures in
 /// `registry`; and, given a `host` to open its library with, with its functions.
 void check_plugin(Plugin& plugin, Registry& registry, const opweave_host* host = nullptr);
+
+/// The same for its passes, its patterns of ONNX's ops, and what its target adds to a base.
+void check_passes(Plugin& plugin, Registry& registry, const opweave_host* host = nullptr);
 
 /// Throws Error if the names, order or kinds of a call's arguments, or what it writes, contradict
 /// the signature that a plugin declares for the op.

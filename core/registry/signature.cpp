@@ -200,7 +200,8 @@ bool Signature::agrees_with(const Signature& other) const {
 
 const Value* Call::argument(std::string_view name) const {
   const std::optional<size_t> position = signature->position(name);
-  return position ? &arguments[*position] : nullptr;
+  if (position) return &arguments[*position];
+  return options != nullptr && options->contains(name) ? &options->find(name)->second : nullptr;
 }
 
 std::string_view without_overload(std::string_view op) {

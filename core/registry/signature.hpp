@@ -50,14 +50,18 @@ struct Signature {
   bool agrees_with(const Signature& other) const;
 };
 
+using NamedValues = std::map<std::string, Value, std::less<>>;
+
 /// An op with all of its arguments, in the signature's order.
 struct Call {
   const Signature* signature = nullptr;
   Values arguments = {};
   /// See `opweave_call::result_count`.
   size_t result_count = 0;
+  /// Set if the call is put to a row of a pass.
+  const NamedValues* options = nullptr;
 
-  /// Null if the signature has no such parameter.
+  /// Null if there is no such parameter or option.
   const Value* argument(std::string_view name) const;
 };
 

@@ -27,6 +27,7 @@ class Boundary {
   Operand add(const torch::Input& input, const Recording& recording);
   /// Null if there is no input or weight of this name.
   const Operand* find(const std::string& name) const;
+  const Options& options() const { return options_; }
   /// Ends the graph. `extra` follows the outputs and the state. Gives the weights that should be in
   /// `state`: all that is written, or if it is in there already, what proves to be state.
   StateNames finish(const std::vector<Output>& outputs, const std::vector<Output>& extra);

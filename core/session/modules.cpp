@@ -5,6 +5,15 @@
 #include "core/text/strings.hpp"
 
 namespace opweave::core {
+namespace {
+
+std::optional<Value> read_member(Store& store, const Boundary& boundary, const std::string& path) {
+  if (const Operand* weight = boundary.find(path)) return store.read(*weight);
+  const auto& attribute = boundary.options().module_attribute;
+  return attribute ? attribute(path) : std::nullopt;
+}
+
+}  // namespace
 
 std::vector<const Row*> rows_for_module(const Registry& registry, const std::string& class_name) {
   std::vector<const Row*> rows = registry.modules();
@@ -33,11 +42,15 @@ void replace_module(Store& store, const Boundary& boundary, const ModuleCall& ca
       signature.parameters.push_back({.name = i == 0 ? "input" : fmt::format("input{}", i)});
     std::string obstacle = call.obstacle ? call.obstacle->what() : "";
     for (const std::string& name : row->parameters) {
-      const Operand* weight = boundary.find(path.empty() ? name : path + "." + name);
-      if (weight == nullptr && obstacle.empty())
-        obstacle = "it has no parameter or buffer '" + name + "'";
+      const auto member = read_member(store, boundary, path.empty() ? name : path + "." + name);
+      if (!member && obstacle.empty()) {
+        obstacle = boundary.options().module_attribute
+                       ? "it has no parameter, buffer or plain attribute '" + name + "'"
+                       : "it has no parameter or buffer '" + name +
+                             "', and a saved program keeps no other attributes";
+      }
       signature.parameters.push_back({.name = name});
-      if (weight != nullptr) matched->arguments.push_back(store.read(*weight));
+      if (member) matched->arguments.push_back(*member);
     }
     signature.positional_count = signature.parameters.size();
     if (obstacle.empty()) candidates.push_back({row, std::move(matched)});

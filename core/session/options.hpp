@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/diagnostics/report.hpp"
+#include "core/graph/value.hpp"
 #include "core/registry/plugin_options.hpp"
 
 namespace opweave::core {
@@ -51,6 +52,10 @@ struct Options : PluginOptions {
   bool expose_intermediates = false;
   /// Modules to write as local functions, by qualified class names in which `*` is any text.
   std::vector<std::string> function_modules;
+
+  /// A plain attribute of a module by its path, such as "norm.eps"; nothing if there is none. Only
+  /// a front end that holds the model can tell.
+  std::function<std::optional<Value>(const std::string&)> module_attribute;
 
   /// How this front end's users take each way out.
   Remedy::Wording wording = {};

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/tensor/elements.hpp"
+#include "core/tensor/transform.hpp"
 
 namespace opweave::core {
 namespace {
@@ -62,6 +63,30 @@ void read_packed(const TensorData& source, uint64_t offset, std::span<std::byte>
   for (size_t i = 0, bit = 0; i < count; ++i, bit += bits) {
     bytes[bit / 8] |= (elements[skipped + i] & mask) << (bit % 8);
   }
+}
+
+/// Packs a view whose last axis fills whole bytes. The result lies in the order of the source, so
+/// that the writer reads each part of a transposed one just once.
+TensorData pack_in_place(TensorData source, int64_t bits) {
+  const int64_t share = 8 / bits;
+  const int64_t stride = source.strides.back();
+  source.shape.back() /= share;
+  source.strides.back() *= share;
+  const size_t axis = outermost_axis(source);
+  TensorData rows = with_axis_moved(source, axis, 0);
+  const TensorData packed{DType::uint8, rows.shape};
+  rows.shape.push_back(share);
+  rows.strides.push_back(stride);
+  const auto pack = [bits, share, width = packed.element_count() / packed.shape[0]](
+                        int64_t count, const void* const* sources, void* const* results) {
+    const auto* from = static_cast<const uint8_t*>(sources[0]);
+    for (uint8_t& byte : std::span(static_cast<uint8_t*>(results[0]), count * width)) {
+      unsigned all = 0;
+      for (int64_t i = 0; i < share; ++i) all |= (*from++ & ((1U << bits) - 1)) << (i * bits);
+      byte = static_cast<uint8_t>(all);
+    }
+  };
+  return with_axis_moved(transform_lazily({rows}, {packed}, pack)[0], 0, axis);
 }
 
 bool is_dense(const TensorData& data) {
@@ -141,6 +166,8 @@ std::optional<TensorData> scale_lazily(const TensorData& data, size_t axis,
 }
 
 TensorData pack_lazily(const TensorData& data) {
+  if (!data.is_contiguous() && data.shape.back() * bit_width(data.dtype) % 8 == 0)
+    return pack_in_place(data, bit_width(data.dtype));
   const int64_t size = ((data.element_count() * bit_width(data.dtype)) + 7) / 8;
   const TensorData flat = reshaped(data, {data.element_count()}).value_or(data);
   auto packed = produce_bytes(size, std::bind_front(read_packed, flat), data.blob);

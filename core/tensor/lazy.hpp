@@ -28,7 +28,7 @@ TensorData cast_lazily(const TensorData& data, DType dtype);
 std::optional<TensorData> scale_lazily(const TensorData& data, size_t axis,
                                        std::vector<double> factors);
 
-/// The uint8 vector that ONNX stores for a tensor of 4-bit or 2-bit elements.
+/// The bytes that ONNX stores, in row-major order, for a tensor of 4-bit or 2-bit elements.
 TensorData pack_lazily(const TensorData& data);
 
 }  // namespace opweave::core

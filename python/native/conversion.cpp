@@ -10,6 +10,7 @@
 
 #include <chrono>
 
+#include "core/finish/finish.hpp"
 #include "core/write/writer.hpp"
 #include "python/native/bindings.hpp"
 
@@ -63,9 +64,33 @@ auto interruptibly(Interruption& interruption, const Work& work) {
   }
 }
 
+/// Of None, a bool, a number, a string, or a list or tuple of those.
+std::optional<core::Value> plain_value(nb::handle given) {
+  using core::Value;
+  if (given.is_none()) return Value();
+  if (nb::isinstance<nb::bool_>(given)) return Value::boolean(nb::cast<bool>(given));
+  if (nb::isinstance<nb::float_>(given)) return Value::floating(nb::cast<double>(given));
+  if (nb::isinstance<nb::str>(given)) return Value::string(nb::cast<std::string>(given));
+  if (int64_t whole = 0; nb::isinstance<nb::int_>(given) && nb::try_cast(given, whole))
+    return Value::integer(whole);
+  if (!nb::isinstance<nb::list>(given) && !nb::isinstance<nb::tuple>(given)) return std::nullopt;
+  core::Values items;
+  for (const nb::handle item : given) {
+    const std::optional<Value> value = plain_value(item);
+    if (!value) return std::nullopt;
+    items.push_back(*value);
+  }
+  return items;
+}
+
 Conversion convert(const core::torch::Program& program, Options options,
                    const std::string& manifest,
-                   const std::map<std::string, nb::callable>& functions) {
+                   const std::map<std::string, nb::callable>& functions,
+                   const nb::callable& module_attribute) {
+  options.module_attribute = [&](const std::string& path) {
+    const nb::gil_scoped_acquire held;
+    return plain_value(module_attribute(path));
+  };
   Interruption interruption;
   std::vector<Translation> translations;
   add_plugin(options, manifest, functions, translations, interruption);
@@ -103,11 +128,12 @@ void write_serialized(const nb::bytes& model, const std::filesystem::path& path,
 
 uint64_t weight_bytes(const Conversion& conversion) {
   uint64_t total = 0;
-  for (const core::Tensor& tensor : conversion.model.tensors) {
-    if (!tensor.data || tensor.name.empty()) continue;
-    total +=
-        static_cast<uint64_t>(tensor.data->element_count() * bit_width(tensor.data->dtype)) / 8;
-  }
+  std::set<core::TensorId> seen;
+  core::for_each_use(conversion.model.graph, [&](core::TensorId id, const core::Node* /*node*/) {
+    const core::TensorData* data = conversion.model[id].data.get();
+    if (data != nullptr && seen.insert(id).second)
+      total += static_cast<uint64_t>(data->element_count() * bit_width(data->dtype)) / 8;
+  });
   return total;
 }
 
@@ -123,6 +149,7 @@ void bind_options(nb::module_& module) {
       .def_rw("plugin_folders", &Options::plugin_folders)
       .def_rw("plugins", &Options::plugins)
       .def_rw("target", &Options::target)
+      .def_rw("passes", &Options::passes)
       .def_rw("fallback", &Options::fallback)
       .def_rw("opset", &Options::opset, nb::for_setter("value"_a.none()))
       .def_rw("domain_versions", &Options::domain_versions)

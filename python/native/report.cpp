@@ -37,11 +37,16 @@ void bind_report(nb::module_& module) {
       .def_prop_ro("severity", [](const Diagnostic& diagnostic) {
         return core::severity_name(diagnostic.severity);
       });
+  nb::class_<core::PassRun>(module, "PassRun")
+      .def_ro("name", &core::PassRun::name)
+      .def_ro("is_lossy", &core::PassRun::is_lossy)
+      .def_ro("count", &core::PassRun::count);
   nb::class_<Report>(module, "Report")
       .def_ro("opset", &Report::opset)
       // Copies, so that a later diagnostic cannot move them from under Python.
       .def_prop_ro("steps", [](const Report& report) { return report.steps; })
       .def_prop_ro("diagnostics", [](const Report& report) { return report.diagnostics; })
+      .def_prop_ro("passes", [](const Report& report) { return report.passes; })
       .def_prop_ro("has_errors", &Report::has_errors)
       .def("__str__", &Report::format_diagnostics)
       .def("format", [](const Report& report,

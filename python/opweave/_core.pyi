@@ -144,12 +144,20 @@ class Diagnostic:
     details: list[str]
     help: str
 
+class PassRun:
+    """A pass that has run, as it was asked for, and how many nodes it replaced."""
+
+    name: str
+    is_lossy: bool
+    count: int
+
 class Report:
     """What became of each op. `str` gives the diagnostics as the command prints them."""
 
     opset: int
     steps: list[Step]
     diagnostics: list[Diagnostic]
+    passes: list[PassRun]
     has_errors: bool
     def format(self, ending: str, /) -> str:
         """The text of a ".html", ".json" or ".sarif" file."""
@@ -174,6 +182,7 @@ class Options:
     plugin_folders: Sequence[os.PathLike[str]]
     plugins: Sequence[str]
     target: str
+    passes: Sequence[str]
     fallback: str
     opset: int | None
     domain_versions: Mapping[str, int]
@@ -200,6 +209,7 @@ def convert(
     options: Options,
     manifest: str,
     functions: Mapping[str, Callable[[Call], int]],
+    module_attribute: Callable[[str], object],
     /,
 ) -> Conversion: ...
 def module_class_patterns(options: Options, /) -> list[str]: ...

@@ -31,6 +31,12 @@ OPWEAVE_PIN_SLOT(subgraph_input, 19);
 OPWEAVE_PIN_SLOT(end_subgraph, 20);
 OPWEAVE_PIN_SLOT(call_graph, 21);
 OPWEAVE_PIN_SLOT(assume, 22);
+OPWEAVE_PIN_SLOT(fail, 23);
+OPWEAVE_PIN_SLOT(option, 24);
+OPWEAVE_PIN_SLOT(producer, 25);
+OPWEAVE_PIN_SLOT(users, 26);
+OPWEAVE_PIN_SLOT(magnitude, 27);
+OPWEAVE_PIN_SLOT(transform, 28);
 
 OPWEAVE_PIN(opweave_info, size, 0);
 OPWEAVE_PIN(opweave_info, kind, 4);

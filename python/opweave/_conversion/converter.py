@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import operator
 
 from opweave import _core
 from opweave._conversion.settings import Settings
@@ -31,6 +32,13 @@ class _Converter:
         self._settings = settings
         self._domains: dict[str, int] = {}
 
+    def _attribute(self, path: str) -> object:
+        """What a module row reads by a path such as "norm.eps"; NotImplemented if nothing."""
+        try:
+            return operator.attrgetter(path)(self._captured.eager.model)
+        except AttributeError:
+            return NotImplemented
+
     def run(self, decomposed: set[str]) -> Converted:
         settings = self._settings
         need_data = settings.weights is not _core.Weights.inputs
@@ -42,7 +50,8 @@ class _Converter:
         self._captured.walk(walk)
         walk.program.signatures = [*walk.program.signatures, *settings.table_signatures]
         while True:
-            model = _core.convert(walk.program, settings.options(), *walk.translations.plugin())
+            plugin = walk.translations.plugin()
+            model = _core.convert(walk.program, settings.options(), *plugin, self._attribute)
             if not walk.translations.has_new_domains:
                 walk.weights.end_conversion()
                 return Converted(model, walk.weights)

@@ -44,13 +44,12 @@ class Settings:
     table_signatures: Sequence[str] = ()
 
     def options(self) -> _core.Options:
-        if self.passes:
-            raise UsageError(f"there is no pass '{self.passes[0]}'")
         options = _core.Options()
         options.prefix = installation()
         options.plugin_folders = [Path(sys.prefix, _PLUGINS)]
         options.plugins = self.plugins
         options.target = self.target
+        options.passes = self.passes
         options.fallback = self.fallback
         options.opset = self.opset
         options.domain_versions = self.domain_versions

@@ -35,6 +35,11 @@ class Context {
   /// Whether the user vouches that no tensor holds a NaN or an infinity.
   bool assumes_finite() const { return (call_.flags & OPWEAVE_CALL_FINITE) != 0; }
 
+  /// An option of the pass that this row belongs to.
+  Value option(const char* name) const {
+    return Value::from_handle(detail::host->option(&call_, name));
+  }
+
   /// Whether this overload has such an argument, and it is not None.
   bool has(std::string_view name) const { return !optional(name).is_none(); }
   /// The argument, or None if this overload has none of that name.

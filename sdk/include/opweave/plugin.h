@@ -83,7 +83,9 @@ enum {
 /* Flags of `opweave_call`. */
 enum {
   /* The user vouches that no tensor holds a NaN or an infinity, so none needs a guard. */
-  OPWEAVE_CALL_FINITE = 1
+  OPWEAVE_CALL_FINITE = 1,
+  /* The target has float16 but no float32, so there is nothing to widen a half to. */
+  OPWEAVE_CALL_HALF_ONLY = 2
 };
 
 /* What is known of a value. The caller sets `size`. */
@@ -143,6 +145,14 @@ typedef struct opweave_invocation {
 /* Returns the op's result (a list, for several), or OPWEAVE_FAILED to decline. Whatever a declining
  * translation has emitted is undone. */
 typedef opweave_value (*opweave_translation)(const opweave_call* call, void* data);
+
+/* Computes `row_count` rows of each result of a transform from the same rows of each source. A row
+ * is one index of the first axis. Elements are contiguous, and types under 8 bits take a byte for
+ * each. It runs while the model is written, on any thread and perhaps twice for a row, and may call
+ * no host function. Returns null, or why it fails, in text that lives until its thread calls it
+ * again. */
+typedef const char* (*opweave_kernel)(const void* parameters, size_t row_count,
+                                      const void* const* sources, void* const* results);
 
 typedef struct opweave_registrar opweave_registrar;
 
@@ -212,6 +222,28 @@ typedef struct opweave_host {
    * user why. Returns `tensor`, which may be None, in a form that is ready only after the check. */
   opweave_value (*assume)(const opweave_call* call, opweave_value tensor, opweave_value condition,
                           const char* reason);
+
+  /* Says that the translation is broken. In a pass this ends the conversion; elsewhere it is
+   * `decline`. Returns OPWEAVE_FAILED. */
+  opweave_value (*fail)(const opweave_call* call, const char* reason);
+  /* The value of an option of the running pass. */
+  opweave_value (*option)(const opweave_call* call, const char* name);
+  /* The standard node that computes a tensor, spelled as in opset 26, or None. It is a list of the
+   * op ("onnx::Cast"), the list of its arguments' names, and the list of their values. */
+  opweave_value (*producer)(const opweave_call* call, opweave_value tensor);
+  /* Only in a pass: a list with the op of each use of a tensor in the graph that the pass was
+   * given, and "output" for each graph that returns it. */
+  opweave_value (*users)(const opweave_call* call, opweave_value tensor);
+  /* Reads a floating constant, or what is computed from weights alone, piece by piece. Gives a list
+   * of its largest finite magnitude and whether all of it is finite; or None for another tensor. */
+  opweave_value (*magnitude)(const opweave_call* call, opweave_value tensor);
+  /* Makes weights that `kernel` computes piece by piece while the model is written, and returns
+   * their list. `sources` lists constants, or what is computed from weights alone. `results` has a
+   * list for each: its DTYPE, its shape, and what its name adds to the first source's. All have the
+   * same size on their first axis. The host copies `parameters`; the same kernel, bytes, sources
+   * and results give the same weights again. */
+  opweave_value (*transform)(const opweave_call* call, opweave_value sources, opweave_value results,
+                             opweave_kernel kernel, const void* parameters, size_t parameter_size);
 } opweave_host;
 
 /* What a library exports, as `opweave_plugin`. */

@@ -3,8 +3,10 @@
 
 #include <opweave/aten_ops.hpp>
 #include <opweave/context.hpp>
+#include <opweave/neighbours.hpp>
 #include <opweave/onnx_ops.hpp>
 #include <opweave/subgraph.hpp>
+#include <opweave/weights.hpp>
 
 namespace opweave::detail {
 
@@ -16,10 +18,12 @@ opweave_value guarded(const opweave_call* current, const Function& translate) no
   try {
     Context context(*current);
     result = translate(context).value.handle();
+  } catch (const Declined& declined) {
+    host->decline(current, declined.what());
   } catch (const std::exception& error) {
-    host->decline(current, error.what());
+    host->fail(current, error.what());
   } catch (...) {
-    host->decline(current, "the translation threw something that is no std::exception");
+    host->fail(current, "the translation threw something that is no std::exception");
   }
   call = outer;
   return result;

@@ -230,6 +230,9 @@ inline Value assuming(Value tensor, Value condition, const std::string& reason) 
 /// As `Context::assumes_finite`, for helpers that are given no context.
 inline bool assumes_finite() { return (detail::call->flags & OPWEAVE_CALL_FINITE) != 0; }
 
+/// Whether the target has float16 but no float32, so that there is nothing to widen a half to.
+inline bool is_half_only() { return (detail::call->flags & OPWEAVE_CALL_HALF_ONLY) != 0; }
+
 /// The ints from `begin` up to `end`.
 inline Ints iota(int64_t begin, int64_t end) {
   Ints result;
