@@ -15,5 +15,8 @@ foreach(manifest IN LISTS manifests)
     target_include_directories(${name}_ops PRIVATE ${folder})
     # Translations spend their time in the host, so optimising them further only slows the build.
     target_compile_options(${name}_ops PRIVATE -O0)
+    # But kernels run over every weight.
+    list(FILTER sources INCLUDE REGEX "_kernels.cpp$")
+    set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
   endif()
 endforeach()

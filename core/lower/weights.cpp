@@ -87,7 +87,8 @@ Value magnitude_of(Builder& builder, const Value& tensor) {
   const TensorId id = constant_in(builder, tensor);
   if (id == no_tensor || !is_floating(builder.type(id).dtype)) return {};
   const Magnitude found = find_magnitude(*builder.constant(id));
-  return Values{Value::floating(found.largest), Value::boolean(found.is_finite)};
+  return Values{Value::floating(found.largest), Value::boolean(found.is_finite),
+                Value::boolean(builder.model()[id].is_weight)};
 }
 
 }  // namespace opweave::core

@@ -18,8 +18,8 @@ TensorId compute(Builder& builder, Node node, const Type& type) {
   }
   // What was quantised is meant to be widened at run time.
   const DType stored = inputs[0]->dtype;
-  if (node.is("Cast") && is_integer(stored) && bit_width(stored) <= 8 && is_floating(type.dtype) &&
-      builder.model()[node.inputs[0]].is_weight) {
+  if (node.is("Cast") && is_integer(stored) && bit_width(stored) <= 8 &&
+      bit_width(type.dtype) > bit_width(stored) && builder.model()[node.inputs[0]].is_weight) {
     return no_tensor;
   }
   std::optional<TensorData> data = evaluate_lazily(node, inputs, type.dtype, *type.static_shape());

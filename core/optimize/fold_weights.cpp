@@ -138,7 +138,14 @@ class WeightFolder {
         wanted.byte_count() > std::min({freed, small_bytes, budget_}))
       return;
     output.data = evaluate(node, inputs_of(node), wanted.dtype, wanted.shape);
-    if (output.data) budget_ -= wanted.byte_count();
+    if (!output.data) return;
+    budget_ -= wanted.byte_count();
+    const auto weight = std::ranges::find_if(
+        node.inputs, [&](TensorId id) { return id != no_tensor && model_[id].is_weight; });
+    if (weight == node.inputs.end() || !is_floating(wanted.dtype)) return;
+    const std::string& name = model_[*weight].name;
+    output.name = name.ends_with(".folded") ? name : name + ".folded";
+    output.is_weight = true;
   }
 
   bool has_only_foldable_users(TensorId id, const Node& foldable) {

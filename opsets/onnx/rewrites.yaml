@@ -80,6 +80,7 @@ ops:
   - {op: onnx::EyeLike, function: eye_like_as_mask}
   - {op: onnx::OneHot, function: one_hot_as_mask}
   - {op: onnx::Compress, function: compress_as_gather}
+  - {op: onnx::Gather, function: gather_as_slices}
   - {op: onnx::GatherElements, function: gather_elements_as_gather}
   - {op: onnx::GatherND, function: gather_nd_as_gather}
   - op: [onnx::ScatterElements, onnx::ScatterND]
@@ -100,8 +101,10 @@ ops:
   - op: [onnx::ReduceL1, onnx::ReduceL2, onnx::ReduceLogSum, onnx::ReduceLogSumExp,
          onnx::ReduceMean, onnx::ReduceSumSquare]
     function: reduce_from_sum
+  - {op: onnx::ReduceMean, when: {data: {dtype: floating}}, function: mean_as_pool}
   - {op: onnx::ReduceSum, function: sum_as_product}
   - {op: [onnx::GlobalAveragePool, onnx::GlobalMaxPool], function: global_pool_as_reduction}
+  - {op: [onnx::GlobalAveragePool, onnx::GlobalMaxPool], function: global_pool_as_window}
   - {op: [onnx::CumProd, onnx::CumSum], function: running_total}
 
   # Layers
@@ -112,6 +115,8 @@ ops:
     formula: "onnx::Squeeze(onnx::MatMul(A, onnx::Unsqueeze(B, [1])), [-1])"
   - {op: onnx::Einsum, function: einsum_as_products}
   - {op: onnx::Conv, when: {X: {dtype: [float64, integer]}}, function: conv_as_product}
+  - {op: onnx::Conv, function: conv_of_patches}
+  - {op: onnx::Conv, function: conv_in_parts}
   - {op: onnx::ConvTranspose, function: conv_transpose_as_product}
   - {op: onnx::Col2Im, function: col2im_by_gathering}
   - {op: onnx::MaxPool, function: max_pool_by_unfolding}

@@ -110,6 +110,34 @@ bool repeats_pixels(const Stretch& stretch, bool centred) {
   return centred || shortfall <= 0x1p-25;
 }
 
+/// Whether Resize picks the pixels that PyTorch does, however either of them rounds.
+bool picks_alike(const Stretch& stretch, bool centred) {
+  constexpr int64_t longest = 1 << 16;
+  const std::optional<float> scale = stretch.scale();
+  if (!scale) return false;
+  const double step = 1 / stretch.factor.value_or(*scale);
+  // With a power of two nothing is rounded.
+  if (int exponent = 0; *scale < 1 && std::frexp(*scale, &exponent) == 0.5F && step == 1 / *scale)
+    return stretch.factor || stretch.follows_sizes();
+  if (!stretch.is_static() || stretch.output.lowest() > longest) return false;
+  const int64_t input = stretch.input.lowest();
+  const int64_t output = stretch.output.lowest();
+  const double exact_step = stretch.factor ? step : static_cast<double>(input) / output;
+  for (int64_t i = 0; i < output; ++i) {
+    const float place = static_cast<float>(i) + (centred ? 0.5F : 0);
+    const double ways[] = {place * static_cast<float>(exact_step), place * exact_step,
+                           place * static_cast<double>(static_cast<float>(exact_step)),
+                           place / *scale, place / static_cast<double>(*scale),
+                           place * (1 / *scale),
+                           // The kernel for small images knows a doubled size.
+                           output == 2 * input ? place / 2 : place * exact_step};
+    for (const double way : ways) {
+      if (std::floor(way) != std::floor(ways[0])) return false;
+    }
+  }
+  return true;
+}
+
 /// The pixel that PyTorch reads for each output position. Which way a tie falls depends on the
 /// rounding in each of its two CPU kernels, one of which serves small images.
 Value nearest_sources(const Stretch& stretch, DType dtype, bool centred, Value small_image) {
@@ -288,6 +316,16 @@ OPWEAVE_TRANSLATION(resize_nearest) {
     return resize_node(x, stretches,
                        joined(*target, {"coordinate_transformation_mode"_a = "asymmetric",
                                         "mode"_a = "nearest", "nearest_mode"_a = "floor"}));
+  }
+  bool picks = true;
+  for (const Stretch& each : stretches)
+    picks = picks && (repeats_pixels(each, centred) || picks_alike(each, centred));
+  if (const auto target = resize_target(stretches); picks && target) {
+    return resize_node(
+        x, stretches,
+        joined(*target,
+               {"coordinate_transformation_mode"_a = centred ? "half_pixel" : "asymmetric",
+                "mode"_a = "nearest", "nearest_mode"_a = centred ? "round_prefer_ceil" : "floor"}));
   }
   const Value small_image =
       stretches.size() == 2 ? stretches[0].output + stretches[1].output <= 128 : Value(false);

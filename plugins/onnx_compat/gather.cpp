@@ -68,4 +68,30 @@ OPWEAVE_TRANSLATION(where_without_where) {
   return gather(both, Where(condition, in_x, element_numbers(y.shape())), 0);
 }
 
+OPWEAVE_TRANSLATION(gather_as_slices) {
+  constexpr size_t most_slices = 64;
+  const Value x = ctx.tensor("data");
+  const Value indices = ctx.tensor("indices");
+  const Axis axis = ctx.axis("axis", x);
+  require(!indices.contents().is_none(), "the indices are known only at run time");
+  std::vector<std::pair<Size, Size>> runs;
+  for (Size index : indices.contents().to_sizes()) {
+    require(index.lowest() >= 0 || index.highest() < 0, "the sign of an index is not known");
+    if (index.highest() < 0) index = index + x.size(axis);
+    // Gather fails past the end, where Slice would give less.
+    require(known_less(index, x.size(axis)) && index.lowest() >= 0, "an index may be out of range");
+    if (runs.empty() || !known_equal(runs.back().second, index)) runs.emplace_back(index, index);
+    runs.back().second = index + 1;
+  }
+  require(!runs.empty() && runs.size() <= most_slices, "the indices are too scattered to slice");
+  ValueList parts;
+  for (const auto& [begin, end] : runs) parts.push_back(slice(x, axis, begin, end));
+  const Value picked = concat(parts, axis);
+  if (indices.rank() == 0) return squeeze(picked, {axis});
+  Shape shape = x.shape();
+  const Shape own = indices.shape();
+  shape.insert(shape.erase(shape.begin() + axis), own.begin(), own.end());
+  return indices.rank() == 1 ? picked : reshape(picked, shape);
+}
+
 }  // namespace opweave::compat

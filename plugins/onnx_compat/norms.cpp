@@ -1,4 +1,7 @@
 // Normalisations from means and quotients, in the forms that runtimes recognise and fuse again.
+#include <algorithm>
+#include <cmath>
+
 #include "node.hpp"
 
 namespace opweave::compat {
@@ -6,6 +9,18 @@ namespace {
 
 Value widened(Value x) { return x.to(accumulator(x.dtype())); }
 Value mean_square(Value x, const Ints& axes) { return onnx::ReduceMean(onnx::Pow(x, 2), axes); }
+
+/// `sqrt(mean(x ** 2) + epsilon)`.
+Value root_mean_square(Value x, const Ints& axes, double epsilon) {
+  if (x.dtype() != DType::float16) return Sqrt(Add(mean_square(x, axes), epsilon));
+  // Squares overflow from 256 on and vanish below 2e-4, so they are taken in units of about 16
+  // times the mean magnitude.
+  const double floor = std::max(std::sqrt(epsilon), 0x1p-24);
+  const Value unit = Add(onnx::ReduceMean(Abs(x), axes), floor);
+  const auto in_units = [&](Value each) { return Mul(Div(each, unit), 1.0 / 16); };
+  const Value least = in_units(Value(floor).to(x.dtype()));
+  return Mul(Mul(Sqrt(Add(mean_square(in_units(x), axes), Mul(least, least))), 16), unit);
+}
 
 struct Standardised {
   Value values;
@@ -18,7 +33,7 @@ Standardised standardise(const Context& ctx, Value x, const Ints& axes) {
   const Value mean = onnx::ReduceMean(x, axes);
   const Value centred = Sub(x, mean);
   const Value variance = mean_square(centred, axes);
-  const Value deviation = Sqrt(Add(variance, ctx.floating("epsilon")));
+  const Value deviation = root_mean_square(centred, axes, ctx.floating("epsilon"));
   return {Div(centred, deviation), mean, variance, deviation};
 }
 
@@ -43,8 +58,8 @@ OPWEAVE_TRANSLATION(layer_norm_from_means) {
 OPWEAVE_TRANSLATION(rms_norm_from_means) {
   const Value x = widened(ctx.tensor("X"));
   const Value scale = ctx.tensor("scale");
-  const Value squares = mean_square(x, iota(ctx.axis("axis", x), x.rank()));
-  return Mul(Div(x, Sqrt(Add(squares, ctx.floating("epsilon")))).to(scale.dtype()), scale);
+  const Ints axes = iota(ctx.axis("axis", x), x.rank());
+  return Mul(Div(x, root_mean_square(x, axes, ctx.floating("epsilon"))).to(scale.dtype()), scale);
 }
 
 OPWEAVE_TRANSLATION(group_norm_as_instance_norm) {

@@ -5,4 +5,4 @@ description: Rewrites ONNX nodes for older opsets, other dtypes and narrower tar
 library: onnx_compat_ops
 priority: 0
 # Rows are tried in the order of their files' names.
-include: [onnx/opset_*.yaml, onnx/rare_dtypes.yaml, onnx/rewrites.yaml]
+include: [onnx/high_rank.yaml, onnx/opset_*.yaml, onnx/rare_dtypes.yaml, onnx/rewrites.yaml]

@@ -113,4 +113,14 @@ OPWEAVE_TRANSLATION(average_pool_by_unfolding) {
   return Div(totals(x), totals(filled(plane, 1, x.dtype()))).to(dtype);
 }
 
+OPWEAVE_TRANSLATION(global_pool_as_window) {
+  const Value x = ctx.tensor("X");
+  Ints kernel;
+  for (const Axis axis : iota(2, x.rank()))
+    kernel.push_back(x.size(axis).require_static("an image's size"));
+  require(!contains(kernel, 0), "the image is empty");
+  const Op pool = ctx.name() == "GlobalMaxPool" ? onnx::MaxPool : onnx::AveragePool;
+  return pool(x, "kernel_shape"_a = kernel);
+}
+
 }  // namespace opweave::compat

@@ -1,4 +1,7 @@
 // Rewrites of reductions, and of the nodes that search along an axis.
+#include <algorithm>
+#include <cmath>
+
 #include "node.hpp"
 
 namespace opweave::compat {
@@ -65,6 +68,12 @@ OPWEAVE_TRANSLATION(reduce_from_sum) {
   }
   Size count = 1;
   for (const Axis axis : axes) count = count * x.size(axis);
+  // A sum in half precision would overflow long before the mean does.
+  if (wide.dtype() == DType::float16) {
+    const double root =
+        std::sqrt(std::max<int64_t>(count.require_static("the count of a mean"), 1));
+    return Div(total(Div(wide, root)), root);
+  }
   return Div(total(wide), count).to(x.dtype());
 }
 
@@ -114,6 +123,22 @@ OPWEAVE_TRANSLATION(softmax_from_exp) {
   const Value y =
       ctx.name() == "Softmax" ? Div(Exp(shifted), total) : Sub(shifted, onnx::Log(total));
   return y.to(x.dtype());
+}
+
+OPWEAVE_TRANSLATION(mean_as_pool) {
+  const Value x = ctx.tensor("data");
+  const Ints axes = reduced_axes(ctx);
+  Size count = 1;
+  bool is_image = x.rank() > 2 && std::ssize(axes) == x.rank() - 2;
+  for (const Axis axis : axes) {
+    count = count * x.size(axis);
+    is_image &= axis >= 2;
+  }
+  require(x.numel().lowest() > 0, "a pool takes no empty tensor");
+  const Value images =
+      is_image ? x : reshape(flatten_to_end(x, axes), {1, x.numel() / count, count, 1});
+  const Value means = onnx::GlobalAveragePool(images);
+  return is_image && ctx.boolean("keepdims") ? means : restore_axes(ctx, means);
 }
 
 }  // namespace opweave::compat

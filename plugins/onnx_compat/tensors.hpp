@@ -55,6 +55,8 @@ Value from_start(Value indices, Value size);
 /// The least or the greatest value of a dtype; infinite for floats.
 Value extreme(DType dtype, bool greatest);
 /// The dtype in which sums over a floating dtype are taken.
-inline DType accumulator(DType dtype) { return is_half(dtype) ? DType::float32 : dtype; }
+inline DType accumulator(DType dtype) {
+  return is_half(dtype) && !is_half_only() ? DType::float32 : dtype;
+}
 
 }  // namespace opweave::compat

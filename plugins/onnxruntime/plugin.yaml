@@ -5,6 +5,7 @@ description: The fused kernels of ONNX Runtime's CPU provider, where they are fa
 library: onnxruntime_ops
 priority: 10
 domains: {com.microsoft: 1}
+include: [few_bits.yaml]
 target:
   extends: default
 ops:

@@ -135,6 +135,12 @@ def test_vendor_plugin():
     assert "multiples of 16" in opweave("explain", "m.pt2", *flags)
 
 
+def test_npu():
+    install(EXAMPLES / "npu")
+    said = subprocess.check_output([sys.executable, EXAMPLES / "npu/run.py", "stage"], text=True)
+    assert said.count("matches PyTorch") == 3 and "'ConvRelu': 9" in said
+
+
 def test_a_new_plugin_installs_with_pip_and_passes_its_own_test():
     opweave("plugin", "new", "fresh-ops")
     pip = [sys.executable, "-m", "pip", "install", "--no-build-isolation", "--no-index"]

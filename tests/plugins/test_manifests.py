@@ -122,6 +122,9 @@ def manifests_in_docs():
 
 @pytest.mark.parametrize("block", list(manifests_in_docs()))
 def test_manifests_in_the_docs(block):
+    if quoted := re.match(r"# (examples/.*)\n", block):
+        assert block[quoted.end() :] in (ROOT / quoted[1]).read_text()
+        return
     manifest = {**HEAD, "domains": {"com.acme": 1}, **yaml.safe_load(block)}
     SCHEMA.validate(manifest)
     Path("plugin.yaml").write_text(yaml.safe_dump(manifest))

@@ -41,7 +41,7 @@ def test_check_lists_all_that_is_left():
 @pytest.mark.parametrize(
     "keys, cause",
     [
-        ("limits: {Conv: {kernel_shape: {max: 3}}}", "kernel_shape = [5]"),
+        ("limits: {Conv: {kernel_shape: {max: 3}}}, deny: [Add]", "kernel_shape = [5]"),
         ("max_rank: 2", "no rank above 2"),
         ("deny_dtypes: [float32]", "does not allow float32"),
         ("static_shapes: true", "--fix-axis"),

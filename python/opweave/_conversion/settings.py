@@ -12,7 +12,6 @@ import torch
 from opweave import _core
 from opweave._installation import installation
 from opweave._translations.plugin import Handler
-from opweave.errors import UsageError
 
 _PLUGINS = Path("share", "opweave", "plugins")
 

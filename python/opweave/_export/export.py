@@ -197,6 +197,10 @@ def export(
             captured, named = recorder.record(settings, captured)
         artifacts.say(f"converted it to opset {converted.report.opset}")
         _add_notes(captured, converted.report)
+        for each in converted.report.passes:
+            artifacts.say(
+                f"ran the {'lossy ' * each.is_lossy}pass {each.name} on {each.count} nodes"
+            )
         artifacts.report(report, converted.report)
         pass_on_warnings(converted.report)
         program = Program(captured, named, converted)

@@ -37,6 +37,8 @@ class Runner:
         }
         self.input_names = list(self._dtypes)
         self.output_names = [value.name for value in proto.graph.output]
+        noted = {entry.key: entry.value for entry in proto.metadata_props}
+        self.passes = [text.partition(":")[0] for text in noted.get("opweave.passes", "").split()]
         if initializer is not None:
             self._session = initializer(model)
             return

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import torch
@@ -17,13 +17,19 @@ _TOLERANCES = {
     torch.float16: (1e-2, 1e-2),
 }
 _NARROWER = 5e-2, 5e-2
+# Both tolerances, after a pass that gives up precision.
+_AFTER_PASS = {"float16": 1e-2, "int8": 5e-2, "int4": 0.25}
 
 
 class Comparison:
     def __init__(self, rtol: float | None, atol: float | None) -> None:
         self._rtol = rtol
         self._atol = atol
+        self._least = 0.0
         self.largest_error = 0.0
+
+    def allow_for(self, passes: Iterable[str]) -> None:
+        self._least = max((_AFTER_PASS.get(name, 0.0) for name in passes), default=0.0)
 
     def difference(self, got: torch.Tensor, expected: Any) -> str:
         """Empty if there is none."""
@@ -39,7 +45,7 @@ class Comparison:
         if wanted.is_floating_point():
             # A Python float is most often the item of a float32 tensor.
             precision = torch.float32 if isinstance(expected, float) else wanted.dtype
-            rtol, atol = _TOLERANCES.get(precision, _NARROWER)
+            rtol, atol = (max(x, self._least) for x in _TOLERANCES.get(precision, _NARROWER))
             got, wanted = got.double(), wanted.double()
             atol *= max(1.0, _largest_finite(wanted))
             rtol = rtol if self._rtol is None else self._rtol

@@ -116,6 +116,7 @@ def _compare_as_written(
 ) -> list[_Case]:
     """Returns the cases that both PyTorch and the model take."""
     runner, cases = _open(subject, optimize=False), []
+    comparison.allow_for(runner.passes)
     rows = [[sample] for sample in given + resized]
     rows += [[given[0], given[0]]] if subject.state_names(runner) else []
     for index, calls in enumerate(rows):
@@ -153,7 +154,8 @@ def verify(
     Args:
         model: What `export` returned, or the path of an ONNX file.
         original: For a file, the ExportedProgram that it came from, or the path of its .pt2.
-        rtol, atol: As in torch.testing.assert_close. By default they follow from the dtype.
+        rtol, atol: As in torch.testing.assert_close. By default they follow from the dtype, and
+            from the lossy passes that have run.
         libraries: Custom-op libraries for ONNX Runtime, with the kernels of a plugin's own nodes.
     """
     subject = make_subject(model, original, libraries)

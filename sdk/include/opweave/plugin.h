@@ -235,7 +235,8 @@ typedef struct opweave_host {
    * given, and "output" for each graph that returns it. */
   opweave_value (*users)(const opweave_call* call, opweave_value tensor);
   /* Reads a floating constant, or what is computed from weights alone, piece by piece. Gives a list
-   * of its largest finite magnitude and whether all of it is finite; or None for another tensor. */
+   * of its largest finite magnitude, whether all of it is finite, and whether it comes from a
+   * weight of the model; or None for another tensor. */
   opweave_value (*magnitude)(const opweave_call* call, opweave_value tensor);
   /* Makes weights that `kernel` computes piece by piece while the model is written, and returns
    * their list. `sources` lists constants, or what is computed from weights alone. `results` has a

@@ -9,6 +9,8 @@ struct Magnitude {
   /// Among the finite elements.
   double largest;
   bool is_finite;
+  /// It comes from the model's parameters and buffers, and was not made by a translation.
+  bool is_weight;
 };
 
 /// Of a floating constant, or of what is computed from weights alone; else nothing. It reads all
@@ -16,7 +18,7 @@ struct Magnitude {
 inline std::optional<Magnitude> magnitude(Value tensor) {
   const Value found = Value::from_handle(detail::host->magnitude(detail::call, tensor.handle()));
   if (found.is_none()) return std::nullopt;
-  return Magnitude{found[0].to_double(), found[1].to_bool()};
+  return Magnitude{found[0].to_double(), found[1].to_bool(), found[2].to_bool()};
 }
 
 /// A weight that `transform_weights` is to make.

@@ -1,0 +1,41 @@
+"""Three models from PyTorch to the example NPU, which ONNX Runtime stands in for.
+
+cmake -S . -B build && cmake --build build && cmake --install build --prefix stage
+python run.py stage
+"""
+
+import sys
+from collections import Counter
+from pathlib import Path
+
+import opweave
+import timm
+import torch
+
+MODELS = "resnet18", "mobilenetv3_small_100", "vit_tiny_patch16_224"
+
+
+def untrained(name: str, images: torch.Tensor) -> torch.nn.Module:
+    """With the statistics of these images in its batch norms, so that its results do not fade."""
+    model: torch.nn.Module = timm.create_model(name)
+    for module in model.modules():
+        if isinstance(module, torch.nn.BatchNorm2d):
+            module.momentum = 1.0
+            torch.nn.init.constant_(module.weight, 0.5)
+    model(images)
+    return model.eval()
+
+
+def main(stage: Path) -> None:
+    torch.manual_seed(0)
+    images = torch.randn(2, 3, 224, 224)
+    for name in MODELS:
+        model = untrained(name, images)
+        program = opweave.export(model, (images,), target=stage / "share/opweave/plugins/npu")
+        verified = opweave.verify(program, libraries=[stage / "lib/libnpu_runtime.so"])
+        ops = Counter(node.op_type for node in program.model_proto.graph.node)
+        print(f"{name} {verified}\n  {dict(ops.most_common())}")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
