@@ -511,6 +511,14 @@ def number_or_tensor(x):
     return x[position]
 
 
+@case(ifs=1)
+def mask_that_only_one_path_can_make(x):
+    keep = x[:, 0] > 0
+    if len(x) > 2:
+        keep = keep & torch.ones(len(x) - 3, dtype=torch.bool).all()
+    return keep
+
+
 @case(loops=None)
 def list_of_tuples(x):
     history = []

@@ -18,7 +18,7 @@ from opweave._direct.aliases import refuse_writes_after_made_up_strides
 from opweave._direct.containers import arguments_kept, boxed, unboxed
 from opweave._direct.evaluation import in_earnest
 from opweave._direct.flow.forks import run_region
-from opweave._direct.flow.joins import Variables
+from opweave._direct.flow.paths import Variables
 from opweave._direct.flow.plan import Plan
 from opweave._direct.flow.router import Flow
 from opweave._direct.holdings import Holdings, Weight

@@ -12,8 +12,8 @@ import torch
 
 from opweave._direct.flow import callees, router
 from opweave._direct.flow.forks import run_region
-from opweave._direct.flow.joins import Variables
 from opweave._direct.flow.loops import NO_LIMIT, Loop
+from opweave._direct.flow.paths import Variables
 from opweave._direct.flow.series import Series, is_dynamic, is_series, series_of
 from opweave._direct.flow.variants import Variant
 from opweave._direct.numbers import SYMBOLIC, Flag

@@ -13,8 +13,9 @@ import torch
 
 from opweave._direct import sources
 from opweave._direct.flow.branches import Branch, Decision
-from opweave._direct.flow.joins import Join, Path, Variables
+from opweave._direct.flow.joins import Join
 from opweave._direct.flow.journal import Journal
+from opweave._direct.flow.paths import Path, Variables
 from opweave._direct.flow.plan import Region, Unjoinable
 from opweave._direct.flow.router import Flow
 from opweave._direct.flow.steps import Mover

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from opweave import _core
 from opweave._direct.arithmetic import OPS
 from opweave._direct.facts import facts_of
 from opweave._direct.flow import steps
@@ -23,7 +24,7 @@ _INTEGER_DIVISIONS = "div", "remainder", "fmod"
 # These work at any size.
 _TOTAL = frozenset(
     """sum mean amax amin max min prod any all arange zeros ones full new_zeros new_ones new_full
-    scalar_tensor item slice flatten cumsum linalg_vector_norm std var""".split()  # noqa: SIM905
+    scalar_tensor slice flatten cumsum linalg_vector_norm std var""".split()  # noqa: SIM905
 )
 
 
@@ -63,7 +64,7 @@ def choose(recorder: Recorder, condition: Value, first: Any, second: Any, region
     return step.results
 
 
-def _cannot_fail(step: Step) -> bool:
+def _cannot_fail(typist: _core.Typist, step: Step) -> bool:
     """Even on a path whose conditions do not hold."""
     if type(step.op) is Operator:
         return is_arithmetic(step) or step.op is EITHER
@@ -77,8 +78,12 @@ def _cannot_fail(step: Step) -> bool:
         return False
     if is_integral and any(word in facts.base for word in _INTEGER_DIVISIONS):
         return type(step.args[1]) is not Value
+    if facts.base == "item":
+        return tensors[0].is_static
     if step.op is aten.sym_size.int or facts.base in _TOTAL:
-        return True
+        is_made = facts.base.endswith(("zeros", "ones", "full"))
+        sizes = (x.size for x in values_in(step.args[len(tensors) :][:1]) if x.size is not None)
+        return not is_made or all(typist.range(size)[0] >= 0 for size in sizes)
     # An axis that comes out as it went in has met no condition.
     going_in, coming_out = (
         {size for each in types for size in each.sizes if type(size) is not int}
@@ -130,8 +135,9 @@ class Flattening:
                 return None
             if first.form.dtype is not torch.bool and not at_any_cost:
                 return None
+        typist = self._recorder.arithmetic.typist
         is_cheap = not any(map(steps.writes, every)) and all(map(_is_of_masks, every))
-        if not (at_any_cost or is_cheap) or not all(map(_cannot_fail, every)):
+        if not (at_any_cost or is_cheap) or not all(_cannot_fail(typist, x) for x in every):
             return None
         for side, arm in enumerate(self._arms):
             for step in arm.steps:

@@ -5,126 +5,38 @@ from __future__ import annotations
 import collections
 import contextlib
 import copy
-import dataclasses
-import enum
-import numbers
 import operator
 from collections.abc import Callable, Collection, Sequence
-from types import CellType
 from typing import Any, TypeAlias
 
 import torch
 
-from opweave._direct.arithmetic import Scope
-from opweave._direct.flow.holders import Cell, Entries, Holder, Items, Row, Whole, holders_of
-from opweave._direct.flow.journal import FOREIGN, Changes, Journal, is_open, package_of
+from opweave._direct.flow.holders import Cell, Holder, Items, Row, Whole, holders_of
+from opweave._direct.flow.journal import Journal
 from opweave._direct.flow.kinds import ABSENT, Form, Kind
+from opweave._direct.flow.likeness import (
+    are_equal,
+    are_scalars,
+    differing,
+    is_copied,
+    options_of,
+    pytype,
+)
 from opweave._direct.flow.lists import Rows, RunList, list_value
+from opweave._direct.flow.paths import Path, Variables
 from opweave._direct.flow.plan import Caution, Unjoinable
 from opweave._direct.flow.router import Flow
 from opweave._direct.flow.variants import Variant
 from opweave._direct.numbers import SYMBOLIC, Bool, Flag
 from opweave._direct.stand_in import StandIn
-from opweave._direct.tape import Block, Value
-from opweave._torch.dtypes import element_type
+from opweave._direct.tape import Value
 from opweave._torch.private import pytree
 
 # It makes an object of the joined state, from what the columns have become.
 Maker: TypeAlias = Callable[[Sequence[Any]], Any]
 
-_COMPARABLE = numbers.Number, str, bytes, range, torch.dtype, torch.device, enum.Enum, frozenset
-_ZEROS = "0", "0.0"
 # Left in an attribute at the very end, so that it counts as assigned.
 _LOST = "<differs from path to path>"
-
-
-@dataclasses.dataclass(frozen=True)
-class Variables:
-    """Those of a region. `live` tells which may be read after the path that has just ended."""
-
-    cells: dict[str, CellType]
-    live: Callable[[], Collection[str]]
-    # Other functions may read these, so they cannot hold a Flag.
-    shared: Collection[str] = ()
-    # Those that the region's code can reach; None for all.
-    mentioned: Collection[str] | None = None
-    # Nothing follows the region: they are the model's results.
-    are_results: bool = False
-    # The region only runs code unless an earlier one has left early.
-    is_guard: bool = False
-
-    def journal(self, outer: Sequence[Journal]) -> Journal:
-        roots = self.cells.keys() if self.mentioned is None else sorted(self.mentioned)
-        return Journal(map(self.cells.__getitem__, roots), self.cells.values(), outer)
-
-    def dead(self) -> set[str]:
-        return self.cells.keys() - self.live()
-
-
-@dataclasses.dataclass(eq=False)
-class Path:
-    """One without a block has done nothing."""
-
-    block: Block | None = None
-    scope: Scope | None = None
-    changes: Changes = dataclasses.field(default_factory=dict)
-    dead: Collection[str] = ()
-
-    def items(self, holder: Holder) -> Items:
-        return self.changes.get(holder, holder.before)
-
-    def plain_changes(self) -> list[tuple[Any, Any, Any]]:
-        """Each with its dict and its key."""
-        return [
-            (holder.target, key, value)
-            for holder, items in self.changes.items()
-            for key, value in items.items()
-            if type(holder) is Entries and holder.before.get(key, value) is not value
-            if type(value) in (bool, int, float, str, type(None))
-        ]
-
-
-def _pytype(given: Any) -> Any:
-    if isinstance(given, SYMBOLIC):
-        return given.node.pytype
-    return torch.Tensor if isinstance(given, torch.Tensor) else type(given)
-
-
-def _described(given: Any) -> str:
-    if isinstance(given, torch.Tensor):
-        return f"a tensor of {element_type(given.dtype).name} and rank {given.ndim}"
-    if given is None or type(given) in (bool, int, float, str):
-        return repr(given)
-    size = f" of {len(given)}" if type(given) in (list, tuple, dict) else ""
-    return f"some {_pytype(given).__name__}{size}"
-
-
-def _differing(name: str, first: Any, second: Any) -> Unjoinable:
-    one, other = _described(first), _described(second)
-    other = "a different one" if one == other else other
-    return Unjoinable(f"{name} is {one} on one path, and {other} on another")
-
-
-def _are_equal(first: Any, second: Any) -> bool:
-    is_plain = type(first) is type(second) and issubclass(type(first), _COMPARABLE)
-    return is_plain and not isinstance(first, SYMBOLIC) and repr(first) == repr(second)
-
-
-def _options(given: Any) -> Any:
-    """As a Variant has them. Values with the same key can mostly be joined."""
-    kind = _pytype(given)
-    if kind is Variant:
-        return given.options
-    key: Any = id(given)
-    if kind is torch.Tensor:
-        key = given.dtype, given.ndim
-    elif issubclass(kind, tuple):
-        key = kind, len(given)
-    elif kind in (int, float, bool, list, RunList, Rows):
-        key = kind if kind in (int, float, bool) else list
-    elif _is_copied(given) or _are_equal(given, given):
-        key = kind if _is_copied(given) else repr(given)
-    return {key: (True, given)}
 
 
 def _field(row: Any, index: int) -> Any:
@@ -135,11 +47,6 @@ def _field(row: Any, index: int) -> Any:
 def _require_same_order(states: list[Items], name: str) -> None:
     if any(each.keys() == states[0].keys() and [*each] != [*states[0]] for each in states):
         raise Unjoinable(f"the order of {name} differs from path to path")
-
-
-def _are_scalars(given: Sequence[Any]) -> bool:
-    """Tensors of rank 0, and zeros that stand for such, as an empty sum does."""
-    return all(x.ndim == 0 if isinstance(x, torch.Tensor) else repr(x) in _ZEROS for x in given)
 
 
 class Join:
@@ -269,7 +176,10 @@ class Join:
 
     def _join(self, column: Sequence[Any], name: str, *, is_own: bool = False) -> Maker:
         """Places that have the same objects on every path have one object afterwards."""
-        key = tuple(map(id, column)), is_own and any(_pytype(x) is bool for x in column)
+        present = [each for each in column if each is not ABSENT]
+        # What only a variable may hold is not shared with another place.
+        is_special = is_own and (bool in map(pytype, present) or bool(self._variant_keys(present)))
+        key = tuple(map(id, column)), is_special
         if key not in self._makers:
             number = len(self._makers)
             self._makers[key] = number, None, column
@@ -295,38 +205,42 @@ class Join:
             return value is not None and value.block.is_open
         if count > 1 or self._journal.has(given) or isinstance(given, torch.Tensor):
             return id(given) not in self._replaced
-        return not isinstance(given, tuple | slice | Variant) and not _is_copied(given)
+        return not isinstance(given, tuple | slice | Variant) and not is_copied(given)
 
     def _maker(self, column: Sequence[Any], name: str, is_own: bool) -> Maker:
         present = [each for each in column if each is not ABSENT]
-        first, kind = present[0], _pytype(present[0])
+        first, kind = present[0], pytype(present[0])
         is_one = all(each is first for each in present) and self._stays(first, len(present))
-        if is_one or all(_are_equal(first, each) for each in present):
+        if is_one or all(are_equal(first, each) for each in present):
             self._note_uses(column, None)
-            self.outline.append(id(first) if not _are_equal(first, first) else repr(first))
+            self.outline.append(id(first) if not are_equal(first, first) else repr(first))
             return lambda _: first
-        kinds = set(map(_pytype, present))
-        if is_own and self._flow.plan.has_variants and not self._variables.are_results:
-            options = [each if each is ABSENT else _options(each) for each in column]
-            keys = dict.fromkeys(key for each in options if each is not ABSENT for key in each)
-            if len(keys) > 1:
-                return self._of_options(options, keys, name)
+        kinds = set(map(pytype, present))
+        if is_own and (keys := self._variant_keys(present)):
+            return self._of_options(column, keys, name)
         if kinds <= {list, RunList, Rows}:
             return self._of_lists(column, name)
-        if len(kinds) > 1 and is_own and self._variables.are_results and _are_scalars(present):
+        if len(kinds) > 1 and is_own and self._variables.are_results and are_scalars(present):
             return operator.itemgetter(self._column(column, name))
         if len(kinds) > 1:
-            raise _differing(name, first, next(x for x in present if _pytype(x) is not kind))
+            raise differing(name, first, next(x for x in present if pytype(x) is not kind))
         if kind in (torch.Tensor, Value, int, float, bool):
             return self._of_values(column, name, is_own)
         if issubclass(kind, tuple | slice):
             return self._of_tuples(column, name, is_own)
-        if not _is_copied(first):
-            raise _differing(name, first, next((x for x in present if x is not first), first))
+        if not is_copied(first):
+            raise differing(name, first, next((x for x in present if x is not first), first))
         return self._of_objects(column, name)
 
-    def _of_options(self, options: list[Any], keys: Collection[Any], name: str) -> Maker:
-        parts = {}
+    def _variant_keys(self, present: list[Any]) -> Collection[Any]:
+        """None unless they are to become a Variant."""
+        if not self._flow.plan.has_variants or self._variables.are_results:
+            return ()
+        keys = dict.fromkeys(key for each in present for key in options_of(each))
+        return keys if len(keys) > 1 else ()
+
+    def _of_options(self, column: Sequence[Any], keys: Collection[Any], name: str) -> Maker:
+        options, parts = [each if each is ABSENT else options_of(each) for each in column], {}
         for key in keys:
             pairs = [(x, x) if x is ABSENT else x.get(key, (False, ABSENT)) for x in options]
             flags, values = zip(*pairs, strict=True)
@@ -352,14 +266,14 @@ class Join:
         if isinstance(first, torch.Tensor):
             for each in present:
                 if each.dtype != first.dtype or (each.ndim != first.ndim and not is_result):
-                    raise _differing(name, first, each)
+                    raise differing(name, first, each)
                 if any(not key.startswith(("tape_", "_")) for key in vars(each)):
                     raise Unjoinable(f"{name} is a tensor with attributes of its own")
         plain = [each for each in present if type(each) in (bool, int, float)]
-        is_flag = _pytype(first) is bool and bool(plain or Flag in map(type, present))
+        is_flag = pytype(first) is bool and bool(plain or Flag in map(type, present))
         is_wary = self._flow.plan.caution >= Caution.constants_stay_apart
         if (is_flag and not is_own) or (is_wary and len(plain) > 1 and not (is_flag or is_result)):
-            raise _differing(name, first, present[-1])
+            raise differing(name, first, present[-1])
         index = self._column(column, name)
 
         def make(results: Sequence[Any]) -> Any:
@@ -372,7 +286,7 @@ class Join:
         rows = [(x.start, x.stop, x.step) if type(x) is slice else x for x in column]
         present = [each for each in rows if each is not ABSENT]
         if other := [each for each in present if len(each) != len(present[0])]:
-            raise _differing(name, present[0], other[0])
+            raise differing(name, present[0], other[0])
         kind, is_result = type(next(x for x in column if x is not ABSENT)), is_own
         is_result &= self._variables.are_results
         parts = [
@@ -447,16 +361,3 @@ class Join:
             return made
 
         return make
-
-
-_CONTAINERS = list, dict, set, collections.deque, collections.UserDict, collections.UserList
-
-
-def _is_copied(given: Any) -> bool:
-    """Whether a copy with other contents can stand for it."""
-    kind: Any = type(given)
-    if issubclass(kind, (*_CONTAINERS, RunList, Rows)) or kind.__name__ == "SimpleNamespace":
-        return True
-    is_own = is_open(kind) and package_of(kind.__module__) not in FOREIGN
-    is_plain = kind.__new__ is object.__new__ and not issubclass(kind, torch.nn.Module)
-    return is_own and is_plain and not hasattr(kind, "__copy__")

@@ -9,9 +9,10 @@ from typing import Any
 from opweave._direct.flow import steps
 from opweave._direct.flow.branches import assume_again, lift_assumptions
 from opweave._direct.flow.forks import follow, why_it_ends
-from opweave._direct.flow.joins import Join, Path, Variables
+from opweave._direct.flow.joins import Join
 from opweave._direct.flow.journal import Journal
 from opweave._direct.flow.kinds import ABSENT, Kind, Span
+from opweave._direct.flow.paths import Path, Variables
 from opweave._direct.flow.plan import Region, Unjoinable
 from opweave._direct.flow.router import LOOP_BODY, Flow
 from opweave._direct.numbers import SYMBOLIC
