@@ -9,6 +9,7 @@ import warnings
 
 import opweave
 import torch
+from kit import all_nodes
 from opweave._direct.evaluation import Evaluation
 from opweave._direct.tape import Type, values_in
 
@@ -17,6 +18,13 @@ from .isolate import isolated_map
 from .judge import FAULTS, WORST_FIRST, compare, load_checked, one_line
 from .runtimes import LACKS_KERNEL, RUNTIMES
 
+# Cropped, the tensors of these no longer hold what their indices name.
+NOT_RESIZABLE = (
+    *capture.NOT_RESIZABLE,
+    "_segment_reduce",
+    "nn.functional.ctc_loss",
+    "take_along_dim",
+)
 DRAWING = "Random", "Bernoulli", "Multinomial"
 # What a runtime says where a check or a static axis turns the inputs down.
 STOPS = "check that", "invalid dimensions"
@@ -89,7 +97,7 @@ def judge_sample(entry, call, runs, path, opset):
         return
     run = program._captured._run
     proto = load_checked(path, opset)
-    if any(node.op_type.startswith(DRAWING) for node in proto.graph.node):
+    if any(node.op_type.startswith(DRAWING) for node in all_nodes(proto.graph)):
         return
     sessions = list(RUNTIMES["onnxruntime"](path, [value.name for value in proto.graph.input]))
     for args, expected in runs:
@@ -119,7 +127,7 @@ def judge_entry(info, suite, opset, count):
             runs = [eager_run(call, capture.arguments_of(sample))]
         except Exception:
             continue
-        if suite.endswith("-dynamic") and info.name not in capture.NOT_RESIZABLE:
+        if suite.endswith("-dynamic") and info.name not in NOT_RESIZABLE:
             runs += other_runs(call, runs[0][0])
         with tempfile.TemporaryDirectory() as folder:
             try:
