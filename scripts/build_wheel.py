@@ -22,10 +22,12 @@ NOT_TO_GRAFT = ("libopweave_*", "libtorch*", "libc10*")
 
 
 def run(*words: str | Path, scripts: Path | None = None, cwd: Path = ROOT) -> None:
-    """With the folder of a venv's scripts first on PATH."""
+    """With a venv's scripts first on PATH. Of the errors' stream, shows only that of a failure."""
     path = os.pathsep.join([*([str(scripts)] if scripts else []), os.environ["PATH"]])
     variables = {**os.environ, "PATH": path, "PYTHONPATH": "", "CMAKE_PREFIX_PATH": ""}
-    subprocess.run(words, check=True, env=variables, cwd=cwd)
+    done = subprocess.run(words, env=variables, cwd=cwd, stderr=subprocess.PIPE, text=True)
+    if done.returncode != 0:
+        sys.exit(f"{done.stderr}error: {Path(words[0]).name} failed")
 
 
 def make_venv(python: str, folder: Path, *packages: str) -> Path:
@@ -67,6 +69,8 @@ def main() -> None:
         stale.unlink()
     for version in PYTHONS:
         build(version, tools)
+    for wheel in sorted(DIST.glob("opweave-*.whl")):
+        print(f"built {wheel.relative_to(ROOT)}, {wheel.stat().st_size / 1e6:.0f} MB", flush=True)
     for python in pythons:
         try_wheels(python)
 

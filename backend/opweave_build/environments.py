@@ -8,6 +8,7 @@ from __future__ import annotations
 import asyncio
 import dataclasses
 import json
+import multiprocessing
 import os
 import shutil
 import subprocess
@@ -63,6 +64,16 @@ async def _install(recipe: Recipe, folder: Path) -> None:
     await rattler.install(records, folder, cache_folder() / "packages", show_progress=False)
 
 
+def _fetch(recipe: Recipe, folder: Path) -> None:
+    try:
+        asyncio.run(_install(recipe, folder))
+    except Exception as error:  # rattler's errors have no base of their own
+        sys.exit(
+            f"error: the packages could not be fetched: {error}\n"
+            "  help: check the connection, or set CONDA_CHANNEL_ALIAS to the address of a mirror"
+        )
+
+
 def make_environment(recipe: Recipe, folder: Path) -> Path:
     """Does nothing if `folder` is whole, and was made from this recipe."""
     stamp, wanted = folder / "recipe.json", json.dumps(dataclasses.asdict(recipe))
@@ -70,7 +81,12 @@ def make_environment(recipe: Recipe, folder: Path) -> Path:
         return folder
     print(f"Fetching packages from {', '.join(recipe.channels)} into {folder}", file=sys.stderr)
     shutil.rmtree(folder, ignore_errors=True)
-    asyncio.run(_install(recipe, folder))
+    # rattler's threads may abort an interpreter that shuts down, which a forked one never does.
+    child = multiprocessing.get_context("fork").Process(target=_fetch, args=(recipe, folder))
+    child.start()
+    child.join()
+    if child.exitcode != 0:
+        sys.exit(1)
     if recipe.pip_packages:
         pip = [str(folder / "bin/python"), "-I", "-m", "pip", "install", "--quiet"]
         subprocess.run([*pip, *recipe.pip_packages], check=True)
