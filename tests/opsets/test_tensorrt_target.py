@@ -86,9 +86,16 @@ def test_bools_are_not_reduced():
         lambda x: torch.cat([x, x - 9], 1),
     ],
 )
-def test_bytes_are_only_cast(function):
+def test_bytes_are_only_cast_and_only_at_the_boundary(function):
     proto = check(function, BYTES, flags=FLAGS)
     assert readers(proto, TensorProto.UINT8) == {"Cast"}
+    boundary = {value.name for value in (*proto.graph.input, *proto.graph.output)}
+    assert {name for name, kind in dtypes(proto).items() if kind == TensorProto.UINT8} <= boundary
+
+
+def test_moved_bytes_are_not_wrapped():
+    proto = check(lambda x: x.permute(0, 3, 1, 2)[:, 1:].float(), BYTES, flags=FLAGS)
+    assert op_types(proto) == ["Cast", "Transpose", "Slice", "Cast"]
 
 
 @pytest.mark.parametrize("bounds", [(5,), (-3, 2)])

@@ -9,3 +9,5 @@ target:
            Unsqueeze]
       when: {input0: {dtype: uint8}}
     - {op: Where, when: {X: {dtype: [int8, uint8]}}}
+ops:
+  - {op: onnx::Cast, when: {input: {dtype: uint8}}, function: cast_past_bytes}

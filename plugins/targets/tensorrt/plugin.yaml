@@ -3,6 +3,7 @@ format: 1
 name: tensorrt
 version: 0.1.0
 description: NVIDIA GPUs, through the ONNX parser of TensorRT 10.15
+library: tensorrt_ops
 include: [bytes.yaml]
 target:
   opset: 24
@@ -61,7 +62,7 @@ target:
       coordinate_transformation_mode: {in: [half_pixel, pytorch_half_pixel, asymmetric, align_corners]}
     ScatterND: {reduction: none}
     SpaceToDepth: {input: {not: {dtype: bool}}}
-    STFT: {signal: {dtype: float32}, window: {constant: true}}
+    STFT: {signal: {dtype: float32, size: {-1: 1}}, window: {constant: true}}
 ops:
   # The parser drops the first axis of such a product, and not the vector's.
   - op: onnx::MatMul
