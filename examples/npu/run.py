@@ -26,15 +26,19 @@ def untrained(name: str, images: torch.Tensor) -> torch.nn.Module:
     return model.eval()
 
 
+@torch.no_grad()
 def main(stage: Path) -> None:
     torch.manual_seed(0)
     images = torch.randn(2, 3, 224, 224)
     for name in MODELS:
         model = untrained(name, images)
         program = opweave.export(model, (images,), target=stage / "share/opweave/plugins/npu")
-        verified = opweave.verify(program, libraries=[stage / "lib/libnpu_runtime.so"])
+        peak = float(model(images).abs().max())
+        kernels = stage / "lib/libnpu_runtime.so"
+        error = opweave.verify(program, rtol=0, atol=peak / 100, libraries=[kernels]).largest_error
         ops = Counter(node.op_type for node in program.model_proto.graph.node)
-        print(f"{name} {verified}\n  {dict(ops.most_common())}")
+        print(f"{name} matches PyTorch within {error / peak:.2%} of its largest result")
+        print(f"  {dict(ops.most_common())}")
 
 
 if __name__ == "__main__":

@@ -103,8 +103,10 @@ ops:
     function: reduce_from_sum
   - {op: onnx::ReduceMean, when: {data: {dtype: floating}}, function: mean_as_pool}
   - {op: onnx::ReduceSum, function: sum_as_product}
+  - op: [onnx::GlobalAveragePool, onnx::GlobalMaxPool]
+    when: {X: {dtype: [float16, float32]}}
+    function: global_pool_as_window
   - {op: [onnx::GlobalAveragePool, onnx::GlobalMaxPool], function: global_pool_as_reduction}
-  - {op: [onnx::GlobalAveragePool, onnx::GlobalMaxPool], function: global_pool_as_window}
   - {op: [onnx::CumProd, onnx::CumSum], function: running_total}
 
   # Layers

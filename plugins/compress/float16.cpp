@@ -82,8 +82,10 @@ Value product_in_half(const Context& ctx, const ValueList& inputs) {
 /// A weight that is picked from, moved or restored before it is used.
 bool is_table(const Context& ctx, Value first) {
   if (ctx.name() == "DequantizeLinear") return first.is_constant();
-  return is_among(ctx.name(), "Expand Gather Reshape Slice Split Transpose") && first.rank() > 1 &&
-         largest_in(first).value_or(largest_half) < 1024;
+  if (!is_among(ctx.name(), "Expand Gather Reshape Slice Split Transpose") || first.rank() < 2)
+    return false;
+  const auto found = magnitude(first);
+  return found && found->is_weight && found->largest < 1024;
 }
 
 void require_no_overflow(const Context& ctx, const ValueList& inputs) {

@@ -16,6 +16,8 @@ struct Grid {
   int64_t has_zeros;
   /// The scales will be stored as float16.
   int64_t has_half_scales;
+  /// If not 0, the errors of each run of so many elements are to cancel.
+  int64_t balanced_run;
 };
 
 /// Tries many scales and zeros for each block, and keeps those that leave the least squared error.

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <span>
 #include <tuple>
+#include <vector>
 
 #include "grid.hpp"
 
@@ -94,6 +95,35 @@ struct Choice {
   return {1 / inverse[std::ranges::min_element(errors) - errors.begin()], 0};
 }
 
+/// Rounds the elements that are nearest to a tie the other way, until the errors of the row so far
+/// sum to under half a step.
+void balance(const Grid& grid, const float* weights, const float* scales, const int8_t* zeros,
+             int8_t* levels) {
+  std::vector<float> steps_off(grid.balanced_run);
+  float total = 0;
+  for (int64_t start = 0; start < grid.width; start += grid.balanced_run) {
+    for (int64_t i = 0; i < grid.balanced_run; ++i) {
+      const int64_t block = (start + i) / grid.block;
+      const float error = (static_cast<float>(levels[start + i] - zeros[block]) * scales[block]) -
+                          weights[start + i];
+      const int64_t level = levels[start + i];
+      const bool can_turn = error > 0 ? level > grid.lowest : level < grid.highest;
+      steps_off[i] = can_turn ? error / scales[block] : 0;
+      total += error;
+    }
+    while (true) {
+      const auto worst =
+          total > 0 ? std::ranges::max_element(steps_off) : std::ranges::min_element(steps_off);
+      const int64_t i = start + (worst - steps_off.begin());
+      const float step = std::copysign(scales[i / grid.block], total);
+      if (*worst * total <= 0 || std::abs(total) <= std::abs(step) / 2) break;
+      levels[i] = static_cast<int8_t>(levels[i] - (total > 0 ? 1 : -1));
+      total -= step;
+      *worst = 0;
+    }
+  }
+}
+
 }  // namespace
 
 WITH_WIDE_VECTORS void choose_scales(const Grid& grid, int64_t rows, const float* weights,
@@ -127,6 +157,9 @@ WITH_WIDE_VECTORS void round_to_levels(const Grid& grid, int64_t rows, const flo
       weights += count;
       levels += count;
     }
+    if (grid.balanced_run == 0) continue;
+    balance(grid, weights - grid.width, scales - grid.blocks(), zeros - grid.blocks(),
+            levels - grid.width);
   }
 }
 

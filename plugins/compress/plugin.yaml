@@ -12,8 +12,9 @@ passes:
     options: {integers: true}
     ops: [{op: "*", function: halve}]
   - name: int8
-    description: Stores weights in 8 bits, with a scale for each channel
+    description: Stores weights in 8 bits, with a scale for each channel or block
     lossy: true
+    options: {block: {default: 0, min: 0}}
     ops:
       - op: &layers [onnx::Conv, onnx::ConvTranspose, onnx::Gather, onnx::Gemm, onnx::GRU,
                      onnx::LSTM, onnx::MatMul, onnx::RNN]

@@ -16,6 +16,7 @@ struct Format {
   /// 0 for one scale in each row.
   int64_t block = 0;
   bool has_zeros = false;
+  int64_t balanced_run = 0;
 };
 
 struct ScaleKernel {
@@ -54,7 +55,8 @@ class Quantized {
                     .lowest = is_int8 ? -127 : -8,
                     .highest = is_int8 ? 127 : 7,
                     .has_zeros = format.has_zeros ? 1 : 0,
-                    .has_half_scales = dtype_ == DType::float16 ? 1 : 0};
+                    .has_half_scales = dtype_ == DType::float16 ? 1 : 0,
+                    .balanced_run = format.balanced_run};
     const Value wide = rows.to(DType::float32);
     const Shape each = block_ > 0 ? Shape{count, grid.blocks()} : Shape{count};
     const ValueList chosen =
@@ -152,8 +154,12 @@ Value convolution(const Context& ctx, const Format& format) {
   const Size width = product(weight.shape(), 1);
   require_weight(weight, width);
   // A depthwise filter saves next to nothing in 4 bits, and has no neighbours to even its errors.
-  const Quantized stored(reshaped(weight, {weight.size(0), width}),
-                         width.lowest() < fewest_for_4_bits ? Format() : format);
+  Format chosen = width.lowest() < fewest_for_4_bits ? Format() : format;
+  // Neighbouring pixels are alike, and what an activation gives is mostly positive, so errors that
+  // cancel within a filter hardly reach its result.
+  const int64_t taps = product(weight.shape(), 2).lowest();
+  chosen.balanced_run = taps > 1 ? taps : width.lowest();
+  const Quantized stored(reshaped(weight, {weight.size(0), width}), chosen);
   return Node(ctx).set("W", stored.as(weight.shape())).emit()[0];
 }
 
@@ -185,7 +191,9 @@ Value with_quantized_weights(const Context& ctx, const Format& format) {
 
 }  // namespace
 
-OPWEAVE_TRANSLATION(store_in_8_bits) { return with_quantized_weights(ctx, {}); }
+OPWEAVE_TRANSLATION(store_in_8_bits) {
+  return with_quantized_weights(ctx, {.block = ctx.option("block").to_int()});
+}
 
 OPWEAVE_TRANSLATION(store_in_4_bits) {
   return with_quantized_weights(

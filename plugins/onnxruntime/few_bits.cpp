@@ -10,13 +10,12 @@ namespace {
 
 Value transposed(Value matrix) { return onnx::Transpose(matrix, "perm"_a = Ints{1, 0}); }
 
-/// The kernel's block for rows of `width` levels, of which `given` share a scale; 0 means all.
-int64_t kernel_block(int64_t given, int64_t width) {
-  for (const int64_t block : {256, 128, 64, 32, 16}) {
-    if (given > 0 ? given == block : block <= 128 && width % block == 0) return block;
-  }
-  require(given == 0, "the kernel takes blocks of 16, 32, 64, 128 or 256");
-  return 32;
+/// `given` levels share a scale, or with 0 a whole row. The kernel rounds its input by the same
+/// blocks, and in longer ones a single large value costs the others their digits.
+int64_t kernel_block(int64_t given) {
+  require(given == 0 || (given >= 16 && given <= 256 && (given & (given - 1)) == 0),
+          "the kernel takes blocks of 16, 32, 64, 128 or 256");
+  return given > 0 ? given : 32;
 }
 
 struct PackKernel {
@@ -75,7 +74,7 @@ OPWEAVE_TRANSLATION(product_of_few_bits) {
   require(!producer(x, "onnx::DequantizeLinear") && (bits == 4 || !ctx.has("zero")),
           "the runtime has other kernels for a quantised model");
   const int64_t width = rows.size(1).lowest();
-  const int64_t block = kernel_block(given, width);
+  const int64_t block = kernel_block(given);
   const int64_t blocks = (width + block - 1) / block;
   const Value zeros = ctx.has("zero") ? packed(for_each_block(ctx.tensor("zero"), blocks),
                                                {ceil_divide(blocks * bits, 8)})
@@ -99,7 +98,7 @@ OPWEAVE_TRANSLATION(rows_of_few_bits) {
               std::ranges::count(users(table), "onnx::Transpose") > 0,
           "no product shares the table");
   const int64_t width = table.size(1).lowest();
-  const int64_t block = kernel_block(ctx.integer("block"), width);
+  const int64_t block = kernel_block(ctx.integer("block"));
   Value levels = onnx::Gather(packed_blocks(table, block), indices).to(DType::int32);
   if (table.dtype() == DType::int4) {
     const Value bytes = onnx::Unsqueeze(levels, {3});

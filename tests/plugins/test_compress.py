@@ -158,7 +158,7 @@ def test_weights_take_few_bits(layer, target, name, share, error):
     assert_near(model, x, within=error)
 
 
-@pytest.mark.parametrize("name", ["int8", "int4", "int4:block=64,symmetric=true"])
+@pytest.mark.parametrize("name", ["int8", "int8:block=16", "int4", "int4:block=64,symmetric=true"])
 def test_both_forms_hold_the_same_weights(name):
     layer = nn.Linear(200, 33, bias=False)
     standard = restored_weight(layer, "--pass", name)
@@ -273,3 +273,12 @@ def test_verify_allows_for_the_pass(name):
     assert verify(program).largest_error > 0
     with pytest.raises(Exception, match="elements differ"):
         verify(program, rtol=1e-6, atol=1e-6)
+
+
+@pytest.mark.parametrize("name, steps", [("int8", 127), ("int4", 7)])
+def test_the_errors_of_a_filter_cancel(name, steps):
+    layer, flat = nn.Conv2d(64, 16, 3, bias=False), torch.ones(1, 64, 3, 3)
+    save(layer, flat)
+    convert("--pass", name)
+    error = run_in(open_session(), flat)[0] - layer(flat)
+    assert error.abs().max() < 0.6 * layer.weight.abs().max() / steps
