@@ -44,6 +44,7 @@ class Stages {
     if (may_match(model_, registry_.node_patterns()))
       run_rows("the patterns of ONNX ops", {.patterns = registry_.node_patterns()});
     fit();
+    if (options_.optimize) sink_into_arms(model_);
     for (const Plugin* plugin : registry_.asked()) {
       if (draft_.winners.contains(plugin) || draft_.report.has_errors()) continue;
       journal_

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/build/promotion.hpp"
+#include "core/optimize/passes.hpp"
 
 namespace opweave::core {
 namespace {
@@ -23,6 +24,19 @@ Value attribute_of(const Model& model, const Value& value, const std::string& na
   return name == "shape" ? Value(*shape) : Value::integer(std::ssize(*shape));
 }
 
+Value supersede(Emitter& emitter, const Values& pair) {
+  const auto is_plain = [](const Value& each) { return each.kind() == Value::Kind::tensor; };
+  if (pair.size() != 2 || !std::ranges::all_of(pair, is_plain) ||
+      emitter.builder().type(pair[0].tensor()) != emitter.builder().type(pair[1].tensor())) {
+    throw Declined("opweave::supersede takes two real tensors of one dtype and shape");
+  }
+  emitter.append({.domain = std::string(supersession_domain),
+                  .op = std::string(supersession_op),
+                  .inputs = {pair[0].tensor(), pair[1].tensor()}},
+                 {});
+  return pair[1];
+}
+
 }  // namespace
 
 Value invoke(Dispatcher& dispatcher, const Invocation& invocation) {
@@ -38,6 +52,8 @@ Value invoke(Dispatcher& dispatcher, const Invocation& invocation) {
   }
   if (space == "onnx")
     return invoke_node(dispatcher.emitter(), "", op.substr(space.size() + 2), invocation);
+  if (space == supersession_domain && op.substr(space.size() + 2) == supersession_op)
+    return supersede(dispatcher.emitter(), arguments.values);
 
   static const decltype(Manifest::domains) no_domains;
   const auto& declared =

@@ -28,6 +28,7 @@ void sweep(Graph& graph, std::vector<bool>& is_used) {
 }  // namespace
 
 void remove_dead_nodes(Model& model) {
+  move_superseded_uses(model);
   std::vector<bool> is_used(model.tensors.size());
   sweep(model.graph, is_used);
 }

@@ -1,5 +1,8 @@
 ops:
   - op: aten::scaled_dot_product_attention
+    when: {dropout_p: 0, is_causal: false, query: {rank: 4}, key: {rank: 4}, value: {rank: 4}}
+    function: attention_of_groups
+  - op: aten::scaled_dot_product_attention
     when: {dropout_p: 0, query: {dtype: [float32, float16, bfloat16]}}
     function: attention_by_fused_kernel
   - {op: opweave::fused_attention, since: 23, function: attention_node}

@@ -95,54 +95,72 @@ class Attention {
 
 Value swap_heads_and_length(Value x) { return onnx::Transpose(x, "perm"_a = Ints{0, 2, 1, 3}); }
 
-/// Whether scores may fail to be finite, by a bound on their square.
-Value may_overflow(const Context& ctx) {
+/// Whether scores are sure to be finite, by a bound on their square.
+Value cannot_overflow(const Context& ctx) {
   const auto squares = [&](const char* name) {
     return onnx::ReduceSumSquare(numeric::widen(ctx.tensor(name)), "keepdims"_a = 0);
   };
-  return ~(squares("query") * squares("key") < INFINITY);
+  return squares("query") * squares("key") < INFINITY;
 }
+
+/// [batch, length, heads * width], as models have it, so that their own reshapes cancel ours.
+Value join_heads(Value x) { return aten::flatten(swap_heads_and_length(x), 2); }
 
 /// A fused kernel shows no scores, but those that are all -inf leave a NaN in `fused`. Only then is
 /// the layer computed again, in products.
 Value recomputed_if_spoilt(const Context& ctx, Value fused, bool causal) {
-  Value suspect = onnx::IsNaN(onnx::ReduceL1(fused, "keepdims"_a = 0));
+  const Value sum = onnx::ReduceL1(fused, "keepdims"_a = 0);
+  Value is_sound = onnx::Equal(sum, sum);
   // ONNX Runtime's causal kernels may leave none.
-  if (causal) suspect = suspect | may_overflow(ctx);
+  if (causal) is_sound = is_sound & cannot_overflow(ctx);
   Subgraph again;
-  const Value exact =
-      again.finish({swap_heads_and_length(Attention(ctx).output()).to(fused.dtype())});
+  const Value exact = again.finish({join_heads(Attention(ctx).output()).to(fused.dtype())});
   Subgraph as_it_is;
   const Value kept = as_it_is.finish({fused});
-  return onnx::If.outputs(1)(suspect, "then_branch"_a = exact, "else_branch"_a = kept)[0]
+  return onnx::If.outputs(1)(is_sound, "then_branch"_a = kept, "else_branch"_a = exact)[0]
       .with_type_of(fused);
 }
 
-/// The query, behind a check that nothing is empty. ONNX Runtime's kernels fail there, or kill the
-/// process. The check sits where a model has its heads joined, so that transposes still cancel.
-Value checked_query(const Context& ctx) {
-  const Value query = swap_heads_and_length(ctx.tensor("query"));
-  const Value filled = (query.size(0) > 0) & (query.size(1) > 0) & (ctx.tensor("key").size(2) > 0);
-  return swap_heads_and_length(
-      assuming(query, filled, "a fused attention kernel takes no empty tensor"));
+/// `operand`, behind a check that nothing is empty. ONNX Runtime's kernels fail there, or kill the
+/// process.
+Value checked(const Context& ctx, Value operand) {
+  const Value query = ctx.tensor("query");
+  const Value filled = (query.size(0) > 0) & (query.size(2) > 0) & (ctx.tensor("key").size(2) > 0);
+  return assuming(operand, filled, "a fused attention kernel takes no empty tensor");
 }
 
-/// [batch, length, heads, width], by a kernel that is `causal` itself or else gets the whole mask.
+/// `heads`, as [batch, length, heads, width], joined and multiplied by a mask's gate, if it has
+/// one.
+Value gated(Value heads, Value gate) {
+  if (gate.is_none()) return aten::flatten(heads, 2);
+  gate = reshaped(gate, joined(Shape(4 - gate.rank(), 1), gate.shape()));
+  if (gate.size(1).is(1)) return onnx::Mul(aten::flatten(heads, 2), aten::squeeze(gate, 1));
+  return aten::flatten(onnx::Mul(heads, swap_heads_and_length(gate)), 2);
+}
+
+/// By a kernel that is `causal` itself, or else gets the whole mask.
 Value fused_attention(const Context& ctx, bool causal) {
-  const Value query = ctx.tensor("query");
+  Value query = ctx.tensor("query");
   const Value key = ctx.tensor("key");
+  const Value value = ctx.tensor("value");
+  const auto split = [&](Value x, Size width) {
+    return swap_heads_and_length(aten::unflatten(x, 2, {ctx.tensor("query").size(1), width}));
+  };
   AttentionMask mask(given_mask(ctx), causal ? none : whole_causal_mask(ctx), query.dtype());
   mask.gate_blind_queries();
   if (!given_mask(ctx).is_none() && is_floating(given_mask(ctx).dtype())) mask.lift_lowest_rows();
-  const Value bias =
-      mask.bias.is_none() ? none : onnx::Expand(mask.bias, {1, 1, query.size(2), key.size(2)});
-  Value output = Op("opweave::fused_attention")(checked_query(ctx), key, ctx.tensor("value"), bias,
-                                                causal, score_scale(ctx).to_double());
-  if (!mask.gate.is_none()) {
-    const Shape gate = joined(Shape(4 - mask.gate.rank(), 1), mask.gate.shape());
-    output = onnx::Mul(output, swap_heads_and_length(reshaped(mask.gate, gate)));
+  Value bias = mask.bias;
+  // Layers share their bias, and so its check.
+  if (bias.is_none()) {
+    query = split(checked(ctx, join_heads(query)), query.size(3));
+  } else {
+    bias = checked(ctx, onnx::Expand(bias, {1, 1, query.size(2), key.size(2)}));
   }
-  return ctx.assumes_finite() ? output : recomputed_if_spoilt(ctx, output, causal);
+  const Value output = gated(
+      Op("opweave::fused_attention")(query, key, value, bias, causal, score_scale(ctx).to_double()),
+      mask.gate);
+  return split(ctx.assumes_finite() ? output : recomputed_if_spoilt(ctx, output, causal),
+               value.size(3));
 }
 
 Value split_heads(Value x, int64_t heads) {
@@ -186,11 +204,9 @@ OPWEAVE_TRANSLATION(attention_by_fused_kernel) {
   // Kernels line up queries and keys of different lengths each in their own way.
   if (ctx.boolean("is_causal") && given_mask(ctx).is_none() &&
       known_equal(query.size(2), key.size(2))) {
-    if (const auto output = attempt([&] { return fused_attention(ctx, true); })) {
-      return swap_heads_and_length(*output);
-    }
+    if (const auto output = attempt([&] { return fused_attention(ctx, true); })) return *output;
   }
-  return swap_heads_and_length(fused_attention(ctx, false));
+  return fused_attention(ctx, false);
 }
 
 OPWEAVE_TRANSLATION(attention_node) {

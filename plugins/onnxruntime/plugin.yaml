@@ -8,15 +8,31 @@ domains: {com.microsoft: 1}
 include: [few_bits.yaml]
 target:
   extends: default
+  passes: [order_heads]
+passes:
+  - name: order_heads
+    description: Moves a reordering of attention's heads into the weights beside it
+    ops:
+      - {op: onnx::Transpose, when: {perm: [0, 1, 3, 2, 4]}, function: swap_heads_in_product_before}
+      - {op: onnx::MatMul, when: {B: {rank: 2}}, function: swap_heads_in_product_after}
 ops:
   - op: opweave::fused_attention
     when: {query: {dtype: float32}, is_causal: true}
     function: causal_attention
+  - op: opweave::fused_attention
+    when: {query: {dtype: float32}, is_causal: false}
+    function: attention_with_cache
   # From opset 23, ONNX's own Attention is as fast.
   - op: opweave::fused_attention
     until: 22
     when: {query: {dtype: float32}, is_causal: false}
     function: multi_head_attention
+  - op: onnx::RotaryEmbedding
+    until: 22
+    when: {X: {dtype: float32, rank: 3}, position_ids: {not: null}, rotary_embedding_dim: 0}
+    node: com.microsoft::RotaryEmbedding
+    inputs: [X, position_ids, cos_cache, sin_cache]
+    attributes: {interleaved: $interleaved, num_heads: $num_heads}
 patterns:
   # The kernel has one angle for both halves of a head, so the match reaches back to where the
   # angles are doubled.

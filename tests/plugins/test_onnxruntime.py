@@ -1,5 +1,6 @@
 from collections import Counter
 
+import opweave
 import pytest
 import torch
 import transformers
@@ -75,6 +76,59 @@ def test_each_form_of_attention_finds_its_kernel():
     )
     kernels = ["GroupQueryAttention", "MultiHeadAttention", "Softmax"]
     assert [found.count(each) for each in kernels] == [1, 4, 1]
+
+
+class GroupsWithCache(torch.nn.Module):
+    """Two groups of three heads, with a mask for each head or for all."""
+
+    def __init__(self, repeats):
+        super().__init__()
+        self.repeats = repeats
+        self.query, self.out = torch.nn.Linear(8, 48), torch.nn.Linear(48, 8)
+        self.key, self.value = torch.nn.Linear(8, 16), torch.nn.Linear(8, 16)
+
+    def forward(self, x, keys, values, mask):
+        def heads(layer):
+            return layer(x).unflatten(2, (-1, 8)).transpose(1, 2)
+
+        def repeated(cache):
+            return cache[:, :, None].expand(-1, -1, 3, -1, -1).flatten(1, 2)
+
+        keys, values = (
+            torch.cat([keys, heads(self.key)], 2),
+            torch.cat([values, heads(self.value)], 2),
+        )
+        cache = map(repeated, (keys, values)) if self.repeats else (keys, values)
+        mask = mask[..., :1] + torch.arange(keys.shape[2]).sin()
+        mixed = attend(heads(self.query), *cache, mask, enable_gqa=not self.repeats)
+        return self.out(mixed.transpose(1, 2).flatten(2)), keys, values
+
+
+@pytest.mark.filterwarnings("ignore::opweave.ExportWarning")
+@pytest.mark.parametrize("opset", [17, 23])
+@pytest.mark.parametrize("mask_heads", [1, 6])
+@pytest.mark.parametrize("repeats", [False, True])
+def test_the_kernel_extends_a_cache_that_groups_of_heads_share(repeats, mask_heads, opset):
+    def sample(batch, length, past):
+        mask = torch.randn(batch, mask_heads, length, 2)
+        mask[0, 0, 0] = -torch.inf
+        return torch.randn(batch, length, 8), *torch.randn(2, batch, 2, past, 8), mask
+
+    batch, length, past = (torch.export.Dim(name) for name in ("batch", "length", "past"))
+    cache = {0: batch, 2: past}
+    shapes = {0: batch, 1: length}, cache, cache, {0: batch, 2: length}
+    model = GroupsWithCache(repeats).eval()
+    program = opweave.export(
+        model, sample(2, 3, 5), dynamic_shapes=shapes, target="onnxruntime", opset_version=opset
+    )
+    for given in (sample(1, 1, 0), sample(3, 4, 0), sample(3, 4, 7), sample(1, 1, 40)):
+        torch.testing.assert_close(program(*given), model(*given), rtol=1e-4, atol=1e-5)
+    graph = program.model_proto.graph
+    (kernel,) = [node for node in graph.node if node.op_type == "MultiHeadAttention"]
+    assert kernel.input[6:] == ["keys", "values"]
+    assert kernel.output[1:] == [each.name for each in graph.output[1:]]
+    swaps = [node for node in graph.node if node.op_type == "Transpose"]
+    assert len(swaps) == (0 if mask_heads == 1 else 2)
 
 
 def test_near_misses_stay_unfused():

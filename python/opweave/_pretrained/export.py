@@ -157,7 +157,7 @@ def export_pretrained(
             from opweave._pretrained.checking import largest_error
 
             say("verifying it in ONNX Runtime")
-            is_lossy = False
+            is_lossy = any(run.is_lossy for each in programs.values() for run in each.report.passes)
             with running_eagerly(loaded.module):
                 error = largest_error(plan, staged, is_lossy=is_lossy)
         files = {path: path.stat().st_size for path in destination.publish(staged, programs)}
