@@ -84,3 +84,7 @@ def test_a_registered_symbolic():
         torch.onnx.unregister_custom_op_symbolic("::elu", 9)
     assert (op_types(proto), attributes(proto.graph.node[0])) == (["Elu"], {"alpha": 0.5})
     assert dims(proto.graph.output[0]) == ["rows", 4]
+
+
+def test_a_module_that_was_made_of_an_exported_program():
+    export(torch.export.export(nn.Linear(4, 2), (X,)).module(), axes={}, verify=True)

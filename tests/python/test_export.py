@@ -297,8 +297,7 @@ def test_names_may_be_the_keys_of_a_dict():
     assert proto.graph.input[0].name == "rows"
 
 
-@pytest.mark.torchscript
-def test_input_names_go_on_to_the_weights_of_a_trace():
+def test_input_names_go_on_to_the_weights_with_dynamo_off():
     model, names = mlp(), ["x", "first", "second"]
     program = export(model, X, input_names=names, export_params=False, dynamo=False)
     assert list(boundary(program.model_proto))[:5] == [*names, "2.weight", "2.bias"]
@@ -307,8 +306,7 @@ def test_input_names_go_on_to_the_weights_of_a_trace():
         export(model, X, input_names=list("abcdef"), dynamo=False)
 
 
-@pytest.mark.torchscript
-def test_a_trace_takes_a_list_as_one_argument():
+def test_a_list_is_one_argument_with_dynamo_off():
     program = export(Fn(lambda xs: xs[0] - xs[1]), [X, X * 3], dynamo=False)
     torch.testing.assert_close(program([X, X * 2])[0], -X)
 

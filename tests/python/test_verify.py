@@ -50,14 +50,21 @@ def test_a_translation_that_holds_only_for_the_example():
 
 
 def test_a_capture_that_holds_only_for_the_example():
-    program = export(lambda x: x.sin() if x.shape[0] < 5 else x.cos(), {0: DYNAMIC}, checks=False)
+    program = export(
+        lambda x: x.sin() if x.shape[0] < 5 else x.cos(),
+        {0: DYNAMIC},
+        checks=False,
+        capture="export",
+    )
     with pytest.raises(opweave.VerificationError, match="the capture does not hold"):
         opweave.verify(program)
 
 
 def test_sizes_at_which_a_check_stops_the_model_are_skipped_unless_they_are_given():
     with pytest.warns(opweave.ExportWarning):
-        program = export(lambda x: x.sin() if x.shape[0] < 5 else x.cos(), {0: DYNAMIC})
+        program = export(
+            lambda x: x.sin() if x.shape[0] < 5 else x.cos(), {0: DYNAMIC}, capture="export"
+        )
     assert opweave.verify(program).shapes == [[(3, 4)], [(4, 4)], [(1, 4)]]
     with pytest.raises(opweave.VerificationError, match="check that"):
         opweave.verify(program, samples=[(torch.ones(6, 4),)])

@@ -48,7 +48,14 @@ def _mode(model: Any, training: bool | None) -> Iterator[None]:
     before = [(each, each.training) for each in model.modules() if hasattr(each, "training")]
     try:
         if any(was_training != training for _, was_training in before):
-            model.train(training)
+            try:
+                model.train(training)
+            except NotImplementedError:
+                # A graph from torch.export has its mode baked in, whatever its flag says.
+                if training:
+                    raise
+                for each, _ in before:
+                    each.training = False
         yield
     finally:
         for each, was_training in before:
