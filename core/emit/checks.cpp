@@ -54,6 +54,12 @@ TensorId wait_for(Emitter& emitter, TensorId tensor, const std::vector<TensorId>
   const Type type = builder.type(tensor);
   if (checks.empty() || checks[0] == no_tensor) return tensor;
   if (!type.shape || type.is_sequence) throw Declined("a check needs a tensor of known rank");
+  // A target without float32 has it only in the cast to an output.
+  if (const Node* cast = builder.origin(tensor);
+      cast != nullptr && cast->is("Cast") &&
+      builder.type(cast->inputs[0]).dtype == DType::float16) {
+    return emitter.emit("Cast", {wait_for(emitter, cast->inputs[0], checks)}, cast->attributes);
+  }
   // A check gives a zero, and zeros tell Reshape to keep the sizes.
   const TensorId zeros = emitter.emit("Concat", checks, {{"axis", int64_t{0}}});
   const TensorId shape =

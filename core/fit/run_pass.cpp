@@ -59,10 +59,17 @@ class PassRunner {
   }
 
   Tensors keep(Node node, const Types& types) {
-    // A cast that only its sizes are read from need not be computed.
-    const Node* cast = node.is("Shape") ? bench_.builder.origin(node.inputs[0]) : nullptr;
-    if (cast != nullptr && cast->is("Cast")) node.inputs = cast->inputs;
-    return emitter_.emit(std::move(node), types);
+    const bool awaits_check =
+        node.is("Reshape") && node.spelling == Spelling::verbatim && !node.computes_size;
+    const Node* cast =
+        node.is("Shape") || awaits_check ? bench_.builder.origin(node.inputs[0]) : nullptr;
+    if (cast == nullptr || !cast->is("Cast")) return emitter_.emit(std::move(node), types);
+    // Neither looks at the elements, so the cast is not needed, or can follow and cancel with the
+    // next.
+    node.inputs[0] = cast->inputs[0];
+    if (!awaits_check) return emitter_.emit(std::move(node), types);
+    const Type uncast{bench_.builder.type(node.inputs[0]).dtype, types[0].shape};
+    return {emitter_.emit("Cast", emitter_.emit(std::move(node), {uncast}), cast->attributes)};
   }
 
   Tensors replace(const Node& node, const Types& types) {

@@ -29,6 +29,7 @@ ops:
   - {op: onnx::ConstantOfShape, high_rank: true, function: fill_one_axis}
   - {op: onnx::Expand, high_rank: true, function: expand_by_runs}
   - {op: onnx::Gather, high_rank: true, function: gather_in_fewer_axes}
+  - {op: onnx::GatherND, when: {batch_dims: 0}, high_rank: true, function: gather_nd_of_one_list}
   - {op: onnx::MatMul, high_rank: true, function: matmul_of_one_batch}
   - {op: [onnx::Pad, onnx::Slice, onnx::Tile], high_rank: true, function: axis_by_axis}
   - {op: onnx::Transpose, high_rank: true, function: transpose_runs}

@@ -110,29 +110,36 @@ bool repeats_pixels(const Stretch& stretch, bool centred) {
   return centred || shortfall <= 0x1p-25;
 }
 
-/// Whether Resize picks the pixels that PyTorch does, however either of them rounds.
-bool picks_alike(const Stretch& stretch, bool centred) {
+/// Whether Resize picks the pixels that PyTorch does at any size. Positions are then multiples of a
+/// coarse fraction, so only one that is whole is at risk, of being computed too low.
+bool picks_alike_always(double factor, bool centred) {
+  const double shortfall = 1 - (static_cast<float>(1 / factor) * factor);
+  // The kernel for small images takes a size that happens to double for a factor of 2.
+  const bool may_double = factor > 2 && factor < 2.5;
+  return factor * 16 == std::floor(factor * 16) && !may_double &&
+         (shortfall == 0 || (!centred && shortfall <= 0x1p-25));
+}
+
+/// Whether it does at this size, in each of PyTorch's kernels, and whether Resize divides by its
+/// scale or multiplies by the inverse.
+bool picks_alike(const Stretch& stretch, DType dtype, bool centred) {
   constexpr int64_t longest = 1 << 16;
   const std::optional<float> scale = stretch.scale();
-  if (!scale) return false;
-  const double step = 1 / stretch.factor.value_or(*scale);
-  // With a power of two nothing is rounded.
-  if (int exponent = 0; *scale < 1 && std::frexp(*scale, &exponent) == 0.5F && step == 1 / *scale)
-    return stretch.factor || stretch.follows_sizes();
-  if (!stretch.is_static() || stretch.output.lowest() > longest) return false;
+  if (!scale || dtype == DType::float64) return false;
+  if (!stretch.is_static()) return stretch.factor && picks_alike_always(*stretch.factor, centred);
   const int64_t input = stretch.input.lowest();
   const int64_t output = stretch.output.lowest();
-  const double exact_step = stretch.factor ? step : static_cast<double>(input) / output;
+  if (output > longest) return false;
+  const auto step = static_cast<float>(stretch.factor ? 1 / *stretch.factor
+                                                      : static_cast<double>(input) / output);
   for (int64_t i = 0; i < output; ++i) {
     const float place = static_cast<float>(i) + (centred ? 0.5F : 0);
-    const double ways[] = {place * static_cast<float>(exact_step), place * exact_step,
-                           place * static_cast<double>(static_cast<float>(exact_step)),
-                           place / *scale, place / static_cast<double>(*scale),
-                           place * (1 / *scale),
-                           // The kernel for small images knows a doubled size.
-                           output == 2 * input ? place / 2 : place * exact_step};
-    for (const double way : ways) {
-      if (std::floor(way) != std::floor(ways[0])) return false;
+    const float source = std::floor(place * step);
+    const double wide = static_cast<double>(place) * step;
+    for (const float way : {place / *scale, place * (1 / *scale),
+                            centred ? static_cast<float>(wide - 0.5) + 0.5F : source,
+                            output == 2 * input ? place / 2 : source}) {
+      if (std::floor(way) != source) return false;
     }
   }
   return true;
@@ -319,7 +326,7 @@ OPWEAVE_TRANSLATION(resize_nearest) {
   }
   bool picks = true;
   for (const Stretch& each : stretches)
-    picks = picks && (repeats_pixels(each, centred) || picks_alike(each, centred));
+    picks = picks && (repeats_pixels(each, centred) || picks_alike(each, x.dtype(), centred));
   if (const auto target = resize_target(stretches); picks && target) {
     return resize_node(
         x, stretches,

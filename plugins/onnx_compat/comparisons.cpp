@@ -93,10 +93,10 @@ OPWEAVE_TRANSLATION(sign_by_order) {
 }
 
 OPWEAVE_TRANSLATION(logic_from_arithmetic) {
-  const Value a = ctx.argument(size_t{0}).to(DType::float32);
+  const Value a = ctx.argument(size_t{0}).to(any_float());
   if (ctx.name() == "Not") return Sub(1, a).to(DType::boolean);
   const Op either = ctx.name() == "Or" ? Add : Sub;
-  return (ctx.name() == "And" ? Mul : either)(a, ctx.tensor("B").to(DType::float32))
+  return (ctx.name() == "And" ? Mul : either)(a, ctx.tensor("B").to(any_float()))
       .to(DType::boolean);
 }
 

@@ -256,6 +256,17 @@ OPWEAVE_TRANSLATION(gather_in_fewer_axes) {
   return around.restore(gather(around.merge(x), flat, around.axis()), indices.shape());
 }
 
+OPWEAVE_TRANSLATION(gather_nd_of_one_list) {
+  const Value x = ctx.tensor("data");
+  const Value indices = ctx.tensor("indices");
+  require(indices.rank() > 2, "no axes of the indices are left to merge");
+  Shape shape = indices.shape();
+  shape.pop_back();
+  const Value y = onnx::GatherND(x, reshape(indices, {product(shape), indices.size(-1)}));
+  for (const Axis axis : iota(1, y.rank())) shape.push_back(y.size(axis));
+  return reshape(y, shape);
+}
+
 OPWEAVE_TRANSLATION(matmul_of_one_batch) {
   const Value a = ctx.tensor("A");
   const Value b = ctx.tensor("B");

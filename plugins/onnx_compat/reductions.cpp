@@ -32,7 +32,7 @@ Value restore_axes(const Context& ctx, Value reduced) {
 
 OPWEAVE_TRANSLATION(reduce_bools) {
   // A cast back would not do: the greatest of no ints is negative.
-  return Greater(Node(ctx).set("data", ctx.tensor("data").to(DType::float32)).emit(), 0);
+  return Greater(Node(ctx).set("data", ctx.tensor("data").to(any_float())).emit(), 0);
 }
 
 OPWEAVE_TRANSLATION(reduce_by_position) {

@@ -138,7 +138,7 @@ Value element_numbers(const Shape& shape) {
 Value from_start(Value indices, Value size) {
   const Value wide = indices.to(DType::int64);
   // Opsets 7 and 8 compare only floats, and no cast changes a sign.
-  const Value negative = Less(wide.to(DType::float32), 0).to(DType::int64);
+  const Value negative = Less(wide.to(any_float()), 0).to(DType::int64);
   return Add(wide, Mul(negative, size));
 }
 

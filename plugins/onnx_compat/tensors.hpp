@@ -54,6 +54,8 @@ Value from_start(Value indices, Value size);
 
 /// The least or the greatest value of a dtype; infinite for floats.
 Value extreme(DType dtype, bool greatest);
+/// A floating dtype that the target has, for values of which only signs and zeros count.
+inline DType any_float() { return is_half_only() ? DType::float16 : DType::float32; }
 /// The dtype in which sums over a floating dtype are taken.
 inline DType accumulator(DType dtype) {
   return is_half(dtype) && !is_half_only() ? DType::float32 : dtype;

@@ -33,6 +33,7 @@ HIGH_RANKS = {
     "join": lambda x: torch.cat(x.split([1, 3], 2)[::-1], 2),
     "slice": lambda x: x[:, 1:, ::2, :, 1].flip(1),
     "index": lambda x: x[:, :, torch.tensor([[3, 0], [1, 1]])],
+    "lookup": lambda x: x[:, 0, 0, 0, :, 0][(x[..., 0, 0] > 0).long(), (x[..., 1, 1] > 0).long()],
     "gather": lambda x: x.gather(2, (x > 0).long()),
     "pad": lambda x: F.pad(x, (1, 2, 0, 0, 2, 1), value=3),
     "repeat": lambda x: (
@@ -113,6 +114,21 @@ def test_a_half_model_computes_in_half(scale, denied):
     assert TensorProto.FLOAT not in {v.type.tensor_type.elem_type for v in proto.graph.value_info}
 
 
+def test_a_check_needs_no_float32():
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.table, self.layer = nn.Embedding(9, 8), nn.GRU(8, 8, batch_first=True)
+
+        def forward(self, ids):
+            return self.layer(self.table(ids))[0]
+
+    flags = target("deny_dtypes: [float32], passes: [float16], extends: default")
+    proto = check(Net().eval(), torch.randint(9, (2, 4)), dynamic=[[0]], flags=flags, atol=1e-2)
+    assert any(node.name.startswith("check that") for node in proto.graph.node)
+    assert TensorProto.FLOAT not in {v.type.tensor_type.elem_type for v in proto.graph.value_info}
+
+
 def test_a_half_target_refuses_a_constant_that_half_cannot_hold():
     save(lambda x: x.sin() * 1e6, IMAGE)
     assert "float32" in refusal(*target("deny_dtypes: [float32], passes: [float16]"))
@@ -145,15 +161,19 @@ def test_explain_shows_the_rows_of_onnx_ops():
     assert "onnx::Neg (1 use" in said and "won: Mul" in said
 
 
-@pytest.mark.parametrize("mode", ["nearest", "nearest-exact"])
-def test_a_constant_scale_factor_is_one_resize(mode):
-    for factor, dynamic in [(0.5, [[2, 3]]), (0.25, None), (2, None), (0.8, None), (1.6, None)]:
+@pytest.mark.parametrize(
+    "mode, dynamic, factors",
+    [
+        ("nearest", [[2, 3]], [0.25, 0.5, 0.75, 1.5, 2.5]),
+        ("nearest-exact", [[2, 3]], [0.25, 0.5]),
+        ("nearest", None, [0.4, 0.5, 0.8, 1.25, 1.6]),
+        ("nearest-exact", None, [0.5, 0.75, 1.25]),
+    ],
+)
+def test_a_constant_scale_factor_is_one_resize(mode, dynamic, factors):
+    def model(x):
+        return [F.interpolate(x, scale_factor=factor, mode=mode) for factor in factors]
 
-        def model(x, factor=factor):
-            return F.interpolate(x, scale_factor=factor, mode=mode)
-
-        others = [(torch.randn(2, 4, 7, 301),)] if dynamic else []
-        proto = check(model, IMAGE, dynamic=dynamic, others=others, flags=["--no-checks"])
-        assert op_types(proto) == ["Resize"] or (
-            factor in (0.8, 1.6) and "Resize" not in op_types(proto)
-        )
+    others = [(torch.randn(2, 4, *size),) for size in [(9, 11), (150, 301)] if dynamic]
+    proto = check(model, IMAGE, dynamic=dynamic, others=others, flags=["--no-checks"])
+    assert op_types(proto) == ["Resize"] * len(factors)
