@@ -29,6 +29,17 @@ Value parse_value(std::string_view text, Kind kind) {
              : value;
 }
 
+/// The words that the option takes.
+Names words_of(const PassOption& option) {
+  if (option.default_value.kind() == Kind::boolean) return {"true", "false"};
+  Names words;
+  for (const Condition& choice : option.condition.any_of) {
+    if (choice.equals && choice.equals->kind() == Kind::string)
+      words.push_back(choice.equals->text());
+  }
+  return words;
+}
+
 void read_option(const Pass& pass, std::string_view given, NamedValues& options) {
   const size_t equals = given.find('=');
   const std::string name(trim(given.substr(0, equals)));
@@ -45,7 +56,7 @@ void read_option(const Pass& pass, std::string_view given, NamedValues& options)
   const std::string_view text = trim(given.substr(equals + 1));
   const Value value = parse_value(text, option->default_value.kind());
   if (const std::string objection = option->objection(value); !objection.empty())
-    refuse(fmt::format("{}, not '{}'", objection, text));
+    refuse(fmt::format("{}, not '{}'{}", objection, text, suggestion(text, words_of(*option))));
   if (!options.emplace(name, value).second) refuse("is given twice");
 }
 

@@ -106,7 +106,7 @@ void balance(const Grid& grid, const float* weights, const float* scales, const 
       const int64_t block = (start + i) / grid.block;
       const float error = (static_cast<float>(levels[start + i] - zeros[block]) * scales[block]) -
                           weights[start + i];
-      const int64_t level = levels[start + i];
+      const int8_t level = levels[start + i];
       const bool can_turn = error > 0 ? level > grid.lowest : level < grid.highest;
       steps_off[i] = can_turn ? error / scales[block] : 0;
       total += error;

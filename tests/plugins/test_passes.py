@@ -66,6 +66,7 @@ def test_explain_and_list_show_passes():
         ("leaky:slope", "needs a value"),
         ("leaky:slope=1,slope=0", "given twice"),
         ("leaky:mode=fats", "must be one of 'fast', 'exact'"),
+        ("leaky:mode=exakt", "did you mean 'exact'"),
         ("int4:block=1.5", "must be a whole number"),
         ("int4:symmetric=maybe", "must be true or false"),
     ],
