@@ -9,7 +9,7 @@ from runtime_kernels import OPSETS, runnable_dtypes, schemas
 
 DEFAULTS = Path(__file__).parents[1] / "opsets/defaults.yaml"
 MONTHS_TO_WAIT = 18
-# The year and the month in which ONNX first released each opset.
+# When PyPI got the first release of onnx with each opset, by onnx.helper.VERSION_TABLE.
 RELEASED = {
     20: (2023, 10),
     21: (2024, 3),
@@ -18,6 +18,7 @@ RELEASED = {
     24: (2025, 8),
     25: (2025, 12),
     26: (2026, 3),
+    27: (2026, 6),
 }
 
 

@@ -1,6 +1,7 @@
 #include "core/mutation/memory.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "core/build/promotion.hpp"
@@ -8,6 +9,9 @@
 
 namespace opweave::core {
 namespace {
+
+// Up to this depth a write goes back at once, which puts a failure at the op that writes.
+constexpr uint32_t deepest_prompt_write = 4;
 
 Call with_parent(const Derivation& derivation, const Value& parent) {
   Call call = derivation.call;
@@ -20,6 +24,17 @@ Call with_parent(const Derivation& derivation, const Value& parent) {
     argument = parent;
   }
   return call;
+}
+
+// One of the row's formulas, of the view's arguments.
+Value evaluate(Dispatcher& dispatcher, const Row& row, std::optional<Formula> Row::* formula,
+               const Derivation& derivation, const Value& parent, const Value& result) {
+  const Call call = with_parent(derivation, parent);
+  const Value position = Value::integer(static_cast<int64_t>(derivation.position.value_or(0)));
+  return evaluate_formula(dispatcher, *(row.*formula), row.plugin, [&](std::string_view name) {
+    if (name == "result") return &result;
+    return name == "position" ? &position : call.argument(name);
+  });
 }
 
 Storage::Group* present_group(Storage::Group* group) {
@@ -39,8 +54,10 @@ Reference* Memory::allocate(Value value, std::optional<Layout> layout) {
 Reference* Memory::add_view(const Reference& parent, Derivation derivation, Value value,
                             std::optional<Layout> layout) {
   Storage* storage = parent.view->storage;
+  const bool is_invertible = parent.view->is_invertible && derivation.inverse != nullptr;
   View& view = views_.emplace_back(storage, parent.view, std::move(derivation), std::move(value),
-                                   storage->version, std::move(layout));
+                                   storage->version, std::move(layout), parent.view->depth + 1,
+                                   is_invertible);
   return &references_.emplace_back(&view);
 }
 
@@ -84,7 +101,12 @@ Value Memory::read(View& view) {
                                       emitter_.builder().is_visible(each.value.tensor()));
   };
   std::vector<View*> stale;
-  for (View* each = &view; !is_current(*each); each = each->parent) stale.push_back(each);
+  View* source = &view;
+  for (; !is_current(*source); source = source->parent) stale.push_back(source);
+  if (source->parent == nullptr && view.storage->unsettled != nullptr) {
+    settle(*view.storage);
+    return read(view);
+  }
   for (auto each = stale.rbegin(); each != stale.rend(); ++each) {
     (*each)->value = replay(**each, (*each)->parent->value, true);
     (*each)->version = view.storage->version;
@@ -97,6 +119,11 @@ Value Memory::replay(const View& view, const Value& parent, bool has_its_type) {
   Expected expected = expected_like(view.value, emitter_.model());
   if (!has_its_type)
     std::tie(expected.kind, expected.dtype) = std::pair(Value::Kind::tensor, DType::int64);
+  if (derivation.piece != nullptr) {
+    return refine(emitter_,
+                  evaluate(dispatcher_, *derivation.piece, &Row::piece, derivation, parent, {}),
+                  {expected});
+  }
   RowSearch search{.rows = RowSearch::Rows::all_and_general};
   search.expected.resize(derivation.position ? derivation.call.result_count : 1);
   search.expected.at(derivation.position.value_or(0)) = expected;
@@ -108,18 +135,12 @@ Value Memory::replay(const View& view, const Value& parent, bool has_its_type) {
   return result->flattened()[derivation.position.value_or(0)];
 }
 
-Value Memory::invert(View& view, const Value& value) {
+Value Memory::invert(const View& view, const Value& parent, const Value& value) {
   const Derivation& derivation = view.derivation;
-  const Value parent = read(*view.parent);
-  const Call call = with_parent(derivation, parent);
-  const Value position = Value::integer(static_cast<int64_t>(derivation.position.value_or(0)));
-  const Value result =
-      evaluate_formula(dispatcher_, *derivation.inverse->inverse, derivation.inverse->plugin,
-                       [&](std::string_view name) {
-                         if (name == "result") return &value;
-                         return name == "position" ? &position : call.argument(name);
-                       });
-  return refine(emitter_, result, {expected_like(parent, emitter_.model())});
+  return refine(
+      emitter_,
+      evaluate(dispatcher_, *derivation.inverse, &Row::inverse, derivation, parent, value),
+      {expected_like(parent, emitter_.model())});
 }
 
 // Whether the view can be taken of element numbers: `real` and `conj`, for two, cannot.
@@ -147,7 +168,9 @@ Value Memory::scatter(View& top, View& leaf, const Value& value, bool is_uniform
 
 void Memory::write(const Reference& reference, const Value& value, bool is_uniform) {
   View* view = reference.view;
+  if (view->depth > deepest_prompt_write && view->is_invertible) return write_later(*view, value);
   Storage& storage = *view->storage;
+  settle(storage);
   // A view with no inverse may repeat elements, so all below it are written by numbers as well.
   View* top = nullptr;
   const View* last_conversion = nullptr;
@@ -170,7 +193,7 @@ void Memory::write(const Reference& reference, const Value& value, bool is_unifo
       throw Declined("a write cannot go back through " + view->derivation.call.signature->name);
     if (view == last_conversion) last_conversion = nullptr;
     updated.emplace_back(view, current);
-    current = invert(*view, current);
+    current = invert(*view, read(*view->parent), current);
     view = view->parent;
   }
   overwrite(storage, current);
@@ -178,18 +201,50 @@ void Memory::write(const Reference& reference, const Value& value, bool is_unifo
     std::tie(each->value, each->version) = std::pair(std::move(its_value), storage.version);
 }
 
+void Memory::write_later(View& view, const Value& value) {
+  Storage& storage = *view.storage;
+  const View* above = &view;
+  while (storage.unsettled != nullptr && above->depth > storage.unsettled->depth)
+    above = above->parent;
+  if (above != storage.unsettled) settle(storage);
+  // From the top down, so that each is replayed once at most.
+  std::vector<View*> parents;
+  for (View* each = &view; each != storage.unsettled && each->parent != nullptr;)
+    parents.push_back(each = each->parent);
+  for (View* each : std::views::reverse(parents)) read(*each);
+  overwrite(storage, storage.base->value);
+  storage.unsettled = &view;
+  std::tie(view.value, view.version) = std::pair(value, storage.version);
+}
+
+void Memory::settle(Storage& storage) {
+  if (storage.unsettled == nullptr) return;
+  const Setting step(emitter_.journal().step, storage.writer);
+  Values values{storage.unsettled->value};
+  for (const View* each = storage.unsettled; each->parent != nullptr; each = each->parent)
+    values.push_back(invert(*each, each->parent->value, values.back()));
+  View* view = std::exchange(storage.unsettled, nullptr);
+  for (Value& value : values) {
+    std::tie(view->value, view->version) = std::pair(std::move(value), storage.version);
+    view = view->parent;
+  }
+}
+
 void Memory::overwrite(Storage& storage, Value value) {
   storage.base->value = std::move(value);
+  storage.unsettled = nullptr;
   ++storage.version;
   storage.writer = emitter_.journal().step;
   if (Storage::Group* group = present_group(storage.group))
     group->writes.emplace_back(&storage, emitter_.journal().step);
 }
 
-Memory::Snapshot Memory::snapshot() const {
+Memory::Snapshot Memory::snapshot() {
   Snapshot snapshot;
-  for (const Storage& storage : storages_)
+  for (Storage& storage : storages_) {
+    settle(storage);
     snapshot.storages.push_back({storage.base->value, storage.version, storage.writer});
+  }
   for (const Storage::Group& group : groups_) snapshot.group_writes.push_back(group.writes.size());
   for (const Reference& reference : references_) snapshot.references.push_back(reference.view);
   return snapshot;
@@ -231,6 +286,7 @@ void Memory::restore(const Snapshot& snapshot) {
   for (size_t i = 0; i < groups_.size(); ++i)
     groups_[i].writes.resize(i < snapshot.group_writes.size() ? snapshot.group_writes[i] : 0);
   for (Storage& storage : storages_) {
+    storage.unsettled = nullptr;
     if (storage.group != nullptr)
       storage.writes_seen = std::min(storage.writes_seen, storage.group->writes.size());
   }

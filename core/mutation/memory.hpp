@@ -1,5 +1,7 @@
 // Turns views and writes into pure ops. Each tensor is a storage and a chain of views of it: a
 // write goes back through the views' inverses, and a stale view is replayed when it is next read.
+// A write to a deep view goes back only once another view is read, so a chain costs its length
+// once.
 #pragma once
 
 #include "core/lower/dispatcher.hpp"
@@ -26,6 +28,8 @@ struct Storage {
   Group* group = nullptr;
   /// How many of the group's writes it has accounted for.
   size_t writes_seen = 0;
+  /// A deep view that was written last. Its parents have their values from before that.
+  View* unsettled = nullptr;
 };
 
 /// How a view is taken of its parent.
@@ -38,17 +42,22 @@ struct Derivation {
   std::optional<size_t> position = {};
   /// The row that has its inverse, if any has.
   const Row* inverse = nullptr;
+  /// The row that can take it without the other results, if any can.
+  const Row* piece = nullptr;
 };
 
 struct View {
   Storage* storage = nullptr;
-  /// Null for a storage's base, whose value is always current.
+  /// Null for a storage's base, whose value is current unless a view is unsettled.
   View* parent = nullptr;
   Derivation derivation = {};
   /// As of this version of the storage.
   Value value = {};
   uint32_t version = 0;
   std::optional<Layout> layout = {};
+  /// How many views it lies below the base, and whether each of them has an inverse.
+  uint32_t depth = 0;
+  bool is_invertible = true;
 };
 
 /// A tensor as Python has it: `unsqueeze_` and the like make the same object another view.
@@ -100,7 +109,7 @@ class Memory {
     /// Whether one has become another view.
     bool reshapes = false;
   };
-  Snapshot snapshot() const;
+  Snapshot snapshot();
   Changes changes_since(const Snapshot& snapshot);
   /// Undoes the writes. Storages that were entangled stay so.
   void restore(const Snapshot& snapshot);
@@ -109,7 +118,9 @@ class Memory {
 
  private:
   Value replay(const View& view, const Value& parent, bool has_its_type);
-  Value invert(View& view, const Value& value);
+  Value invert(const View& view, const Value& parent, const Value& value);
+  void write_later(View& view, const Value& value);
+  void settle(Storage& storage);
   Value scatter(View& top, View& leaf, const Value& value, bool is_uniform);
   bool moves_elements_only(const View& view) const;
 

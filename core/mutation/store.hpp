@@ -74,8 +74,9 @@ class Store::Trial {
 
   Store& store_;
   Nodes nodes_;
-  Emitter::Mark mark_ = store_.emitter_.mark();
+  // First, as taking it may emit.
   Memory::Snapshot memory_ = store_.memory_.snapshot();
+  Emitter::Mark mark_ = store_.emitter_.mark();
   size_t certain_failures_ = store_.failures_.certain_count();
   size_t object_count_ = store_.object_count_;
   std::map<size_t, std::pair<ObjectPointer, Contents>> saved_;

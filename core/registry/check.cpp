@@ -68,9 +68,8 @@ class Checker {
   // The plugin's own come first, so that checking it does not read every other plugin.
   std::vector<const Signature*> overloads(std::string_view op) {
     std::vector<const Signature*> found;
-    for (const auto& declared : manifest_.signatures) {
-      if (without_overload(declared.signature.name) == op) found.push_back(&declared.signature);
-    }
+    for (const Declaration* declared : manifest_.declarations(op))
+      found.push_back(&declared->signature);
     const bool is_built_in = registry_.schemas().has_namespace(namespace_of(op));
     return found.empty() || is_built_in ? registry_.overloads(op) : found;
   }
@@ -279,7 +278,9 @@ class Checker {
       for (const std::string& name : row.writes) check_name(name, names, "argument");
       if (!row.aliases.empty() && row.aliases != "none") check_name(row.aliases, names, "argument");
       if (row.asks_library_about_aliasing()) check_function(row.aliases_if);
-      names.insert(names.end(), {"result", "position"});
+      names.emplace_back("position");
+      if (row.piece) check_formula(*row.piece, names);
+      names.emplace_back("result");
       if (row.inverse) check_formula(*row.inverse, names);
     }
     check_conditions(row, signatures);

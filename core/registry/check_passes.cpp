@@ -54,6 +54,7 @@ void check_pass(Plugin& plugin, const Pass& pass, Registry& registry, const opwe
   manifest.library = plugin.manifest().library;
   manifest.domains = plugin.manifest().domains;
   manifest.signatures = plugin.manifest().signatures;
+  manifest.signature_index = plugin.manifest().signature_index;
   manifest.ops = with_defaults(pass, pass.ops);
   manifest.patterns = with_defaults(pass, pass.patterns);
   Plugin alone(plugin, std::move(manifest));

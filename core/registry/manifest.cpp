@@ -140,6 +140,7 @@ void parse_row_key(const std::string& key, const Yaml& value, Row& row) {
   if (key == "aliases") row.aliases = value.text();
   if (key == "aliases_if") row.aliases_if = value.text();
   if (key == "inverse") row.inverse = parse_formula(value.text());
+  if (key == "piece") row.piece = parse_formula(value.text());
   if (key == "writes") row.writes = value.texts();
   if (const auto* fact = std::ranges::find(fact_keys, key); fact != fact_keys.end())
     row.facts[fact - fact_keys.begin()] = value.boolean();
@@ -339,6 +340,9 @@ class FileParser {
     try {
       manifest_.signatures.emplace_back(parse_signature(item.text()),
                                         ManifestLine{file_, item.line});
+      manifest_.signature_index.emplace(
+          without_overload(manifest_.signatures.back().signature.name),
+          manifest_.signatures.size() - 1);
     } catch (const Error& error) {
       item.fail(error.what());
     }
@@ -382,8 +386,9 @@ class FileParser {
       for (const Yaml& item : value.items()) attempt([&] { add_signature(item); });
     };
     const auto read_ops = [&] {
-      Names keys = {"op",      "when",    "inputs",     "compatible", "promote", "compute",
-                    "complex", "aliases", "aliases_if", "inverse",    "writes",  "high_rank"};
+      Names keys = {"op",      "when",    "inputs",   "compatible", "promote",
+                    "compute", "complex", "aliases",  "aliases_if", "inverse",
+                    "piece",   "writes",  "high_rank"};
       keys.insert(keys.end(), fact_keys.begin(), fact_keys.end());
       parse_rows(value, manifest_.ops, keys);
     };
@@ -478,6 +483,13 @@ std::vector<std::string> Row::node_inputs(const Signature& signature) const {
     if (is_input && !is_absent) names.push_back(parameter.name);
   }
   return names;
+}
+
+std::vector<const Declaration*> Manifest::declarations(std::string_view op) const {
+  std::vector<const Declaration*> found;
+  for (auto [entry, end] = signature_index.equal_range(op); entry != end; ++entry)
+    found.push_back(&signatures[entry->second]);
+  return found;
 }
 
 }  // namespace opweave::core

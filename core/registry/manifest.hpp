@@ -109,6 +109,8 @@ struct Row : Selector {
   std::string aliases;
   std::string aliases_if;
   std::optional<Formula> inverse;
+  /// One of several results by itself.
+  std::optional<Formula> piece;
   std::vector<std::string> writes;
   Facts facts;
 
@@ -122,7 +124,7 @@ struct Row : Selector {
   /// Whether it is a pattern of ONNX's ops, which is matched in the folded graph.
   bool matches_nodes() const { return match && match->text.starts_with("onnx::"); }
   bool states_effects() const {
-    return !aliases.empty() || !aliases_if.empty() || inverse || !writes.empty();
+    return !aliases.empty() || !aliases_if.empty() || inverse || piece || !writes.empty();
   }
   /// Whether `aliases_if` names a function of the library.
   bool asks_library_about_aliasing() const;
@@ -215,6 +217,11 @@ struct Manifest {
   std::deque<Row> ops;
   std::deque<Row> patterns;
   std::deque<Row> modules;
+  /// The positions in `signatures`, by the op without its overload.
+  std::multimap<std::string, size_t, std::less<>> signature_index;
+
+  /// Of an op without its overload.
+  std::vector<const Declaration*> declarations(std::string_view op) const;
   std::deque<Pass> passes;
   std::optional<Target> target;
 };

@@ -180,8 +180,8 @@ void Plugin::read_about(std::string_view op, std::string_view word) {
 }
 
 const Declaration* Plugin::declaration(std::string_view op) const {
-  for (const Declaration& each : manifest_.signatures) {
-    if (each.signature.name == op) return &each;
+  for (const Declaration* each : manifest_.declarations(without_overload(op))) {
+    if (each->signature.name == op) return each;
   }
   return nullptr;
 }

@@ -241,9 +241,8 @@ const std::vector<const Signature*>& Registry::overloads(std::string_view op) {
     return known != found.end() ? known : found.insert(known, &signature);
   };
   for (const Plugin* plugin : usable_plugins()) {
-    for (const Declaration& declared : plugin->manifest().signatures) {
-      if (without_overload(declared.signature.name) == op) known_as(declared.signature);
-    }
+    for (const Declaration* declared : plugin->manifest().declarations(op))
+      known_as(declared->signature);
   }
   for (const Signature& real : real_signatures_) {
     if (without_overload(real.name) != op) continue;

@@ -73,7 +73,8 @@ Operand hold_result(Store& store, const BoundCall& bound, const Value& result,
   if (effects != nullptr && effects->aliases_if == "unchanged") return {.tensor = parent};
   // A view that failed is not what its inverse expects; a write must take it again, and fail too.
   const Row* inverse = effects != nullptr && effects->inverse && !has_failed ? effects : nullptr;
-  return {.tensor = memory.add_view(*parent, {bound.call, *aliased, item, position, inverse},
+  const Row* piece = effects != nullptr && effects->piece && !has_failed ? effects : nullptr;
+  return {.tensor = memory.add_view(*parent, {bound.call, *aliased, item, position, inverse, piece},
                                     result, std::move(layout))};
 }
 

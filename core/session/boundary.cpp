@@ -124,7 +124,8 @@ StateNames Boundary::add_updates(std::vector<const Entry*>& updated) {
     Storage* storage = entry->storage;
     if (storage == nullptr || role == Role::literal) continue;
     const bool is_unchanged =
-        storage->version == 0 || (!is_exposed && storage->base->value.same_as(entry->first_value));
+        storage->version == 0 || (!is_exposed && storage->unsettled == nullptr &&
+                                  storage->base->value.same_as(entry->first_value));
     if (is_unchanged && !Memory::uncertain_writer(*storage)) continue;
     if (role != Role::user && (is_exposed || role != Role::parameter)) written.insert(name);
     const bool is_kept = is_exposed || state_.contains(name);

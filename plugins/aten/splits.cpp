@@ -1,4 +1,6 @@
 // Views that cut a tensor into several.
+#include <numeric>
+
 #include "layout.hpp"
 
 using namespace opweave;
@@ -97,9 +99,7 @@ OPWEAVE_TRANSLATION(unbind) {
   return slices;
 }
 
-OPWEAVE_TRANSLATION(replace_piece) {
-  ValueList pieces = ctx.list("pieces");
-  const Value piece = ctx.tensor("piece");
-  pieces.at(ctx.integer("position")) = piece;
-  return concat(pieces, ctx.axis("dim", piece));
+OPWEAVE_TRANSLATION(sum_before) {
+  const Shape sizes = ctx.argument("sizes").to_sizes();
+  return std::accumulate(sizes.begin(), sizes.begin() + ctx.integer("position"), Size(0));
 }
