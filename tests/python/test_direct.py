@@ -198,6 +198,7 @@ def test_what_pytorch_decides_holds_on_every_path(name):
 
 # Each holds for three rows of ones, and not for the other input.
 ASSUMED = {
+    "text": (lambda x: x * {"n3": 5}.get(f"n{x[:, 0].sum().long()}", 7), torch.ones(4, 4)),
     "leaves_python": (lambda x: x * len(bin(int(x.sum()))), torch.ones(3, 4) * 9),
     "float_argument": (
         lambda x: F.layer_norm(x.cumsum(1), [4], eps=x.max().item()),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from opweave._direct.lookahead import is_message
 from opweave._direct.tape import Value
 from opweave._torch import private
 from opweave._torch.private import pytree
@@ -73,8 +74,13 @@ class StandIn(private.Wrapper):
     def __repr__(self) -> str:  # type: ignore[override]
         return f"tensor(..., size={tuple(self.shape)}, dtype={self.dtype})"
 
-    def __format__(self, _spec: str) -> str:
-        return repr(self)
+    def __format__(self, spec: str) -> str:
+        """PyTorch gives the text of the number for rank 0, which may well be a key."""
+        is_key = self.ndim == 0 and not self.dtype.is_floating_point and not self.dtype.is_complex
+        if not is_key or is_message(private.frame(1)):
+            return repr(self)
+        number = self.item()
+        return format(number.node.guard_int() if hasattr(number, "node") else number, spec)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
         return memo.setdefault(id(self), self.clone())
