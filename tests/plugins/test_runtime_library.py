@@ -216,6 +216,22 @@ def test_stored_models_still_verify(is_external):
         opweave.verify("stored/m.onnx", capture(lambda x: model(x, "ab"), X + 1))
 
 
+STORED_WITH_A_SEQUENCE = """
+<ir_version: 8, opset_import: ["": 17, "org.pytorch.aten": 1]>
+stored (float[n,4] args_0) => (float[?,?] block_diag) <int64 two = {2}> {
+    pieces = SplitToSequence (args_0, two)
+    block_diag = org.pytorch.aten.ATen <operator = "block_diag", overload_name = ""> (pieces)
+}
+"""
+
+
+@pytest.mark.parametrize("rows", [1, 5])
+def test_a_stored_sequence_of_any_length_still_verifies(rows):
+    onnx.save(onnx.parser.parse_model(STORED_WITH_A_SEQUENCE), "m.onnx")
+    program = capture(lambda x: torch.block_diag(*x.split(2)), torch.randn(rows, 4))
+    assert opweave.verify("m.onnx", program).shapes == [[(rows, 4)]]
+
+
 def test_from_cpp():
     prefix = Path(os.environ["CONDA_PREFIX"])
     source = Path(__file__).with_name("fallback_host.cpp")
