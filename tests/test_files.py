@@ -79,6 +79,17 @@ def test_archives_of_other_torch_versions(version):
         repack(entries(), zipfile.ZIP_DEFLATED)
 
 
+def test_a_large_compressed_entry_goes_through_a_temporary_file():
+    save(nn.Linear(1024, 1500), torch.ones(1, 2, 1024))
+    convert()
+    before = outputs()
+    repack(entries(), zipfile.ZIP_DEFLATED)
+    convert(TMPDIR=".")
+    assert outputs() == before
+    assert "set TMPDIR" in refusal(status=2, TMPDIR="missing")
+    assert outputs() == before
+
+
 @pytest.mark.parametrize("separator", ["/", "\\"])
 def test_a_repacked_archive_gives_the_same_bytes(model, separator):
     convert()

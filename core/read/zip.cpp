@@ -9,11 +9,14 @@
 
 #include "core/read/checksum.hpp"
 #include "core/read/limits.hpp"
+#include "core/system/pending_file.hpp"
 
 namespace opweave::core {
 namespace {
 
 constexpr const char* fetch_again = "download or save the file again";
+/// The most of a compressed entry that is unpacked in memory.
+constexpr uint64_t unpack_bytes = 4 << 20;
 
 /// Lets libzip read a blob.
 struct Cursor {
@@ -109,9 +112,7 @@ class Archive {
       unpacked_.erase(found);
     } else {
       if (unpacked_.size() == 3) unpacked_.pop_front();
-      std::vector<std::byte> bytes(size);
-      read(*open(index, 0), bytes);
-      blob = own_bytes(std::move(bytes));
+      blob = read_all(*open(index, 0), size);
     }
     unpacked_.emplace_back(index, blob);
     return blob;
@@ -131,6 +132,29 @@ class Archive {
     const zip_int64_t count = zip_fread(&file, destination.data(), destination.size());
     if (count < 0) throw Error(zip_file_strerror(&file));
     if (static_cast<size_t>(count) != destination.size()) throw Error("it ends early");
+  }
+
+  /// A large entry goes through a temporary file, as a transpose reads it in no particular order.
+  std::shared_ptr<const Blob> read_all(zip_file_t& file, uint64_t size) const {
+    std::vector<std::byte> block(std::min(size, unpack_bytes));
+    if (block.size() == size) {
+      read(file, block);
+      return own_bytes(std::move(block));
+    }
+    try {
+      const auto copy =
+          std::make_shared<PendingFile>(std::filesystem::temp_directory_path() / "", size);
+      for (uint64_t done = 0; done < size; done += block.size()) {
+        block.resize(std::min(size - done, unpack_bytes));
+        read(file, block);
+        copy->write(done, block);
+      }
+      return produce_bytes(size, std::bind_front(&PendingFile::read, copy));
+    } catch (const std::system_error& error) {
+      throw EntryError(fmt::format("cannot unpack {} in the folder for temporary files: {}",
+                                   file_name_, error.code().message()),
+                       "set TMPDIR to another folder, or pack it without compression (zip -0)");
+    }
   }
 
   std::shared_ptr<const Blob> source_;

@@ -27,6 +27,9 @@ class PendingFile {
   PendingFile(const std::filesystem::path& replaced, uint64_t size);
 
   void write(uint64_t position, std::span<const std::byte> bytes) const;
+  void read(uint64_t position, std::span<std::byte> bytes) const {
+    read_at(file_, position, bytes);
+  }
   /// Closes it, and gives its temporary name.
   const std::filesystem::path& finish();
   /// `poll` is called when a signal may have come, and may throw.
