@@ -101,7 +101,8 @@ def open_sessions(path="m.onnx"):
 def run_in(session, *args):
     given = zip(session.get_inputs(), pytree.tree_leaves(args), strict=True)
     feed = {value.name: to_tensor(arg).numpy() for value, arg in given}
-    return [torch.from_numpy(result) for result in session.run(None, feed)]
+    # The runtime's uint64 is NumPy's `ulonglong`, which torch takes only under its other name.
+    return [torch.from_numpy(each.view(each.dtype.name)) for each in session.run(None, feed)]
 
 
 def run(*args):
@@ -146,4 +147,18 @@ def write_plugin(body, name="acme"):
     folder.mkdir(parents=True, exist_ok=True)
     head = f"format: 1\nname: {name}\nversion: 1.0.0\ndomains: {{com.acme: 3}}\n"
     (folder / "plugin.yaml").write_text(head + textwrap.dedent(body))
+    return folder
+
+
+def install(source):
+    """Build a plugin against the installed SDK, install it in `stage`, and return its folder."""
+    launcher = "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache"
+    for step in (
+        ["-S", source, "-B", "build", "-GNinja", launcher],
+        ["--build", "build"],
+        ["--install", "build", "--prefix", "stage"],
+    ):
+        subprocess.run(["cmake", *step], check=True)
+    (folder,) = Path("stage/share/opweave/plugins").iterdir()
+    opweave("plugin", "check", folder)
     return folder

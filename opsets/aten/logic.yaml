@@ -25,3 +25,4 @@ ops:
          aten::bitwise_right_shift.Scalar_Tensor, aten::__rshift__.Tensor, aten::__rshift__.Scalar]
     function: shift_right
     promote: common
+  - {op: aten::hash_tensor, function: hash_tensor, when: {mode: 0}}

@@ -17,16 +17,14 @@ Result unpack_lu(Value packed, Value order) {
 Value lower_cholesky(Value a) {
   if (known_empty(a)) return a;
   const Value columns = column_numbers(a);
-  return aten::tril(repeat(a.size(-1), unrolled_size, {a}, [&](Value j, const ValueList& state) {
+  const Value full = repeat(a.size(-1), unrolled_size, {a}, [&](Value j, const ValueList& state) {
     const Value rest = state[0];
-    const Value next = column(rest, j) / aten::sqrt(row(column(rest, j), j));
-    const Value reduced = aten::where(columns > j, rest - next * transposed(next), rest);
+    const Value next = column(rest, j) / aten::sqrt(row(column(rest, j), j).real());
+    const Value reduced = aten::where(columns > j, rest - next * adjoint(next), rest);
     return ValueList{aten::where(columns == j, next, reduced)};
-  })[0]);
-}
-
-Value reflect(Value c, Value vector, Value factor) {
-  return c - vector * (factor * aten::matmul(transposed(vector), c));
+  })[0];
+  if (!is_complex(a)) return aten::tril(full);
+  return make_complex(aten::tril(full.real()), aten::tril(full.imag(), -1));
 }
 
 }  // namespace
@@ -41,7 +39,7 @@ LuFactors factor_lu(Value a, bool pivot) {
   ValueList state{a, filled(joined(batch, {side}), 0, DType::int64), with_batch(rows, batch)};
   const Step eliminate = [&](Value j, const ValueList& now) -> ValueList {
     const Value sizes =
-        aten::where(pivot ? rows >= j : rows == j, aten::abs(column(now[0], j)), -1);
+        aten::where(pivot ? rows >= j : rows == j, pivot_size(column(now[0], j)), -1);
     const Value best = onnx::ArgMax(sizes, "axis"_a = a.axis(-2));
     const Value order = swapped(rows, j, best);
     const Value m = take_rows(now[0], order);
@@ -66,6 +64,21 @@ Value order_of_pivots(Value pivots, Size count) {
   })[0];
 }
 
+std::pair<Reflector, Value> clear_below(Value x, Value j, Value head) {
+  const Value rows = row_numbers(x);
+  const Value tail = aten::where(rows > j, x, 0);
+  const Value largest = aten::amax(aten::abs(tail), {-2}, true);
+  const Value done = is_complex(x) ? (largest == 0) & (head.imag() == 0) : largest == 0;
+  // Scaling keeps the squares in range.
+  const Value scale = aten::maximum(largest, aten::abs(head));
+  const Value length =
+      aten::linalg_vector_norm(aten::where(rows == j, x, tail) / scale, 2, {-2}, true);
+  const Value corner = aten::where(done, head.real(), -aten::copysign(length * scale, head.real()));
+  return {{aten::where(rows == j, 1, tail / aten::where(done, 1, head - corner)),
+           aten::where(done, 0, (corner - head) / corner)},
+          corner};
+}
+
 Reflectors factor_qr(Value a) {
   const Size side = shorter_side(a);
   const Value rows = row_numbers(a);
@@ -73,21 +86,11 @@ Reflectors factor_qr(Value a) {
   ValueList state{a, filled(joined(leading(a, 2), {side}), 0, a.dtype())};
   const Step reflect_column = [&](Value j, const ValueList& now) -> ValueList {
     const Value x = column(now[0], j);
-    const Value head = row(x, j);
-    const Value tail = aten::where(rows > j, x, 0);
-    const Value largest = aten::amax(aten::abs(tail), {-2}, true);
-    const Value done = largest == 0;
-    // Scaling keeps the squares in range.
-    const Value scale = aten::maximum(largest, aten::abs(head));
-    const Value length =
-        aten::linalg_vector_norm(aten::where(rows == j, x, tail) / scale, 2, {-2}, true);
-    const Value corner = aten::where(done, head, -aten::copysign(length * scale, head));
-    const Value factor = aten::where(done, 0, (corner - head) / corner);
-    const Value vector = aten::where(rows == j, 1, tail / aten::where(done, 1, head - corner));
-    const Value stored = aten::where(rows > j, vector, aten::where(rows == j, corner, x));
-    const Value rest = aten::where(columns > j, reflect(now[0], vector, factor), now[0]);
+    const auto [h, corner] = clear_below(x, j, row(x, j));
+    const Value stored = aten::where(rows > j, h.vector, aten::where(rows == j, corner, x));
+    const Value rest = aten::where(columns > j, h.inverse().times(now[0]), now[0]);
     return {aten::where(columns == j, stored, rest),
-            aten::where(positions(side) == j, aten::squeeze(factor, -1), now[1])};
+            aten::where(positions(side) == j, aten::squeeze(h.factor, -1), now[1])};
   };
   if (!known_empty(a)) state = repeat(side, unrolled_size, state, reflect_column);
   return {state[0], state[1]};
@@ -100,8 +103,8 @@ Value apply_reflectors(const Reflectors& q, Value c, bool transpose) {
   const Value factors = aten::unsqueeze(q.factors, -1);
   return repeat(count, unrolled_size, {c}, [&](Value index, const ValueList& state) {
     const Value j = transpose ? index : (count - 1) - index;
-    const Value vector = aten::where(rows > j, column(q.packed, j), rows == j);
-    return ValueList{reflect(state[0], vector, row(factors, j))};
+    const Reflector h{aten::where(rows > j, column(q.packed, j), rows == j), row(factors, j)};
+    return ValueList{(transpose ? h.inverse() : h).times(state[0])};
   })[0];
 }
 
@@ -132,9 +135,9 @@ OPWEAVE_TRANSLATION(lu_unpack) {
 
 OPWEAVE_TRANSLATION(cholesky) {
   const bool upper = ctx.boolean("upper");
-  const Value lower = lower_cholesky(transposed_if(upper, ctx.tensor("self")));
-  if (!ctx.has("check_errors")) return transposed_if(upper, lower);
-  return {transposed_if(upper, lower), first_failure(aten::isnan(diagonal(lower)))};
+  const Value lower = lower_cholesky(adjoint_if(upper, ctx.tensor("self")));
+  if (!ctx.has("check_errors")) return adjoint_if(upper, lower);
+  return {adjoint_if(upper, lower), first_failure(aten::isnan(diagonal(lower)))};
 }
 
 OPWEAVE_TRANSLATION(geqrf) {
@@ -149,8 +152,8 @@ OPWEAVE_TRANSLATION(householder_product) {
 OPWEAVE_TRANSLATION(ormqr) {
   const bool right = !ctx.boolean("left");
   const Reflectors q{ctx.tensor("self"), ctx.tensor("input2")};
-  const Value c = transposed_if(right, ctx.tensor("input3"));
-  return transposed_if(right, apply_reflectors(q, c, ctx.boolean("transpose") != right));
+  const Value c = adjoint_if(right, ctx.tensor("input3"));
+  return adjoint_if(right, apply_reflectors(q, c, ctx.boolean("transpose") != right));
 }
 
 OPWEAVE_TRANSLATION(qr) {

@@ -9,29 +9,52 @@
 namespace opweave::numeric {
 
 /// One step: from its number, an int64 tensor of rank 0, and the state, to the next state. Each
-/// item of the state is a real tensor that keeps its dtype and shape.
+/// item of the state is a tensor that keeps its dtype and shape.
 using Step = std::function<ValueList(Value index, const ValueList& state)>;
 /// Whether to take another step, as a bool tensor of rank 0.
 using Condition = std::function<Value(const ValueList& state)>;
+
+/// The real tensors that a Loop carries for `state`.
+inline ValueList parts_of(const ValueList& state) {
+  ValueList parts;
+  for (const Value item : state) {
+    parts.push_back(item.real());
+    if (is_complex(item)) parts.push_back(item.imag());
+  }
+  return parts;
+}
+
+inline ValueList from_parts(const ValueList& parts, const ValueList& like) {
+  ValueList state;
+  auto next = parts.begin();
+  for (const Value item : like) {
+    const Value real = *next++;
+    state.push_back(is_complex(item) ? make_complex(real, *next++) : real);
+  }
+  return state;
+}
 
 /// A Loop of at most `count` steps, or any number for None, for as long as `go_on` holds.
 inline ValueList loop(Value count, const ValueList& start, const Step& step,
                       const Condition& go_on = nullptr) {
   const Value first = go_on ? go_on(start) : Value(true).to(DType::boolean);
+  const ValueList carried = parts_of(start);
+  const auto typed = [&](ValueList parts) {
+    for (size_t i = 0; i < parts.size(); ++i) parts[i] = parts[i].with_type_of(carried[i]);
+    return parts;
+  };
   Subgraph body;
   const Value index = body.scalar_input(DType::int64);
   const Value running = body.scalar_input(DType::boolean);
-  ValueList state;
-  for (const Value item : start) state.push_back(body.input_like(item));
-  state = step(index, state);
-  for (size_t i = 0; i < state.size(); ++i) state[i] = state[i].with_type_of(start[i]);
-  state.insert(state.begin(), go_on ? go_on(state) : running);
-  const Value graph = body.finish(state);
+  ValueList parts;
+  for (const Value part : carried) parts.push_back(body.input_like(part));
+  parts = typed(parts_of(step(index, from_parts(parts, start))));
+  parts.insert(parts.begin(), go_on ? go_on(from_parts(parts, start)) : running);
+  const Value graph = body.finish(parts);
 
   const Value limit = count.is_none() ? count : count.to(DType::int64);
-  state = onnx::Loop.outputs(start.size())(limit, first, start, "body"_a = graph).items();
-  for (size_t i = 0; i < state.size(); ++i) state[i] = state[i].with_type_of(start[i]);
-  return state;
+  parts = onnx::Loop.outputs(carried.size())(limit, first, carried, "body"_a = graph).items();
+  return from_parts(typed(parts), start);
 }
 
 /// Takes `count` steps. Up to `unrolled` are written out, since many runtimes have no Loop.

@@ -44,17 +44,8 @@ Value solve_with_transpose(Value packed, Value order, Value b) {
 }
 
 Value solve_cholesky(Value factor, Value b, bool upper) {
-  const Value lower = transposed_if(upper, factor);
-  return substitute(transposed(lower), substitute(lower, b, Triangle::lower), Triangle::upper);
-}
-
-/// Whether PyTorch takes `b` for vectors.
-bool holds_vectors(Value a, Value b) {
-  if (b.rank() != a.rank() - 1) return b.rank() == 1;
-  for (Axis axis = 0; axis < b.rank() && b.rank() > 1; ++axis) {
-    if (!known_equal(a.size(axis), b.size(axis))) return false;
-  }
-  return true;
+  const Value lower = adjoint_if(upper, factor);
+  return substitute(adjoint(lower), substitute(lower, b, Triangle::lower), Triangle::upper);
 }
 
 /// The diagonal of U, with a sign changed for each swap: the determinant is its product.
@@ -84,7 +75,7 @@ OPWEAVE_TRANSLATION(triangular_solve) {
 
 OPWEAVE_TRANSLATION(lu_solve) {
   const bool right = !ctx.boolean("left");
-  const Value packed = ctx.tensor("LU");
+  const Value packed = ctx.boolean("adjoint") ? conjugate(ctx.tensor("LU")) : ctx.tensor("LU");
   const Value order = order_of_pivots(ctx.tensor("pivots"), packed.size(-2));
   const auto solve = ctx.boolean("adjoint") == right ? solve_factored : solve_with_transpose;
   return transposed_if(right, solve(packed, order, transposed_if(right, ctx.tensor("B"))));
@@ -151,6 +142,6 @@ OPWEAVE_TRANSLATION(det) {
 OPWEAVE_TRANSLATION(slogdet) {
   const LuFactors lu = factor_lu(ctx.tensor("A"));
   const Value entries = signed_diagonal(lu);
-  return {aten::prod(aten::sign(entries), -1), aten::sum(aten::log(aten::abs(entries)), {-1}),
+  return {aten::prod(aten::sgn(entries), -1), aten::sum(aten::log(aten::abs(entries)), {-1}),
           lu.packed, lu.pivots};
 }

@@ -1,5 +1,6 @@
 // Logic on truth values and on bits.
 #include "iteration.hpp"
+#include "reduction.hpp"
 
 using namespace opweave;
 using namespace opweave::numeric;
@@ -33,6 +34,20 @@ OPWEAVE_TRANSLATION(bitwise_or) {
 OPWEAVE_TRANSLATION(bitwise_xor) {
   const Value a = ctx.tensor("self");
   return (is_bool(a) ? onnx::Xor : onnx::BitwiseXor)(a, ctx.tensor("other"));
+}
+
+OPWEAVE_TRANSLATION(hash_tensor) {
+  const Value x = ctx.tensor("self");
+  const Reduction reduction(ctx, x);
+  const Value bits =
+      is_real_floating(x) ? aten::view(x.to(DType::float64), DType::int64) : x.to(DType::int64);
+  const Value start = filled(reduction.result_shape(), 0, DType::int64);
+  // ONNX has no reduction by xor. Each bit of one is the parity of a count.
+  const Step prepend_bit = [&](Value /*index*/, const ValueList& state) {
+    const Value count = reduction.sum((state[0] < 0).to(DType::int64));
+    return ValueList{state[0] + state[0], state[1] + state[1] + count % 2};
+  };
+  return loop(64, {bits, start}, prepend_bit)[1].to(DType::uint64);
 }
 
 // BitShift takes no signed integers, and leaves shifts past the width undefined.

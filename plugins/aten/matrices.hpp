@@ -11,17 +11,28 @@ inline constexpr int64_t unrolled_size = 4;
 
 inline Value transposed(Value a) { return aten::transpose(a, -2, -1); }
 inline Value transposed_if(bool condition, Value a) { return condition ? transposed(a) : a; }
+inline Value adjoint(Value a) { return conjugate(transposed(a)); }
+inline Value adjoint_if(bool condition, Value a) { return condition ? adjoint(a) : a; }
 inline Value row_numbers(Value a) { return onnx::Unsqueeze(positions(a.size(-2)), {1}); }
 inline Value column_numbers(Value a) { return positions(a.size(-1)); }
 inline Size shorter_side(Value a) { return min(a.size(-2), a.size(-1)); }
 inline Value diagonal(Value a) { return aten::diagonal(a, 0, -2, -1); }
 
-// These keep the axis. `index` is a tensor of rank 0.
-inline Value row(Value a, Value index) {
-  return onnx::Gather(a, onnx::Unsqueeze(index, {0}), "axis"_a = a.axis(-2));
+inline Value gathered(Value a, int64_t dim, Value indices) {
+  return by_parts(a, [&](Value x) { return onnx::Gather(x, indices, "axis"_a = a.axis(dim)); });
 }
-inline Value column(Value a, Value index) {
-  return onnx::Gather(a, onnx::Unsqueeze(index, {0}), "axis"_a = a.axis(-1));
+// These keep the axis. `index` is a tensor of rank 0.
+inline Value row(Value a, Value index) { return gathered(a, -2, onnx::Unsqueeze(index, {0})); }
+inline Value column(Value a, Value index) { return gathered(a, -1, onnx::Unsqueeze(index, {0})); }
+
+/// The largest magnitude in each matrix, with both axes kept; 1 for a matrix of zeros.
+inline Value scale_of(Value a) {
+  const Value largest = aten::amax(aten::abs(a), {-2, -1}, true);
+  return aten::where(largest == 0, 1, largest);
+}
+/// The cheap measure by which LAPACK chooses pivots.
+inline Value pivot_size(Value a) {
+  return is_complex(a) ? aten::abs(a.real()) + aten::abs(a.imag()) : aten::abs(a);
 }
 
 /// `a`, repeated to have this batch shape.
@@ -36,11 +47,16 @@ inline Value identity_like(Value a) {
   return identity(leading(a, 2), a.size(-2), a.size(-1), a.dtype());
 }
 
-/// Row i of the result is row `order[..., i, 0]` of `a`.
-inline Value take_rows(Value a, Value order) {
+inline Value reordered(Value a, int64_t dim, Value order) {
   if (known_empty(a)) return a;
-  return onnx::GatherElements(a, aten::expand(order, a.shape()), "axis"_a = a.axis(-2));
+  const Value places = aten::expand(order, a.shape());
+  return by_parts(a,
+                  [&](Value x) { return onnx::GatherElements(x, places, "axis"_a = a.axis(dim)); });
 }
+/// Row i of the result is row `order[..., i, 0]` of `a`.
+inline Value take_rows(Value a, Value order) { return reordered(a, -2, order); }
+/// Column i of the result is column `order[..., 0, i]` of `a`.
+inline Value take_columns(Value a, Value order) { return reordered(a, -1, order); }
 
 /// The row numbers with two of them exchanged.
 inline Value swapped(Value rows, Value first, Value second) {
@@ -58,6 +74,21 @@ inline Value symmetric_from_lower(Value a) {
   return aten::where(row_numbers(a) >= column_numbers(a), a, transposed(a));
 }
 
+inline Value hermitian_from_lower(Value a) {
+  if (!is_complex(a)) return symmetric_from_lower(a);
+  const Value below = aten::tril(a.imag(), -1);
+  return make_complex(symmetric_from_lower(a.real()), below - transposed(below));
+}
+
+/// Whether PyTorch takes the right side `b` of a system for vectors.
+inline bool holds_vectors(Value a, Value b) {
+  if (b.rank() != a.rank() - 1) return b.rank() == 1;
+  for (Axis axis = 0; axis < b.rank() && b.rank() > 1; ++axis) {
+    if (!known_equal(a.size(axis), b.size(axis))) return false;
+  }
+  return true;
+}
+
 struct LuFactors {
   /// U, with L below the diagonal.
   Value packed;
@@ -73,6 +104,19 @@ LuFactors factor_lu(Value a, bool pivot = true);
 /// The order of `count` rows after LAPACK's swaps.
 Value order_of_pivots(Value pivots, Size count);
 
+/// The unitary matrix I - factor vector vector^H.
+struct Reflector {
+  Value vector;
+  Value factor;
+
+  Value times(Value c) const { return c - vector * (factor * aten::matmul(adjoint(vector), c)); }
+  Reflector inverse() const { return {vector, conjugate(factor)}; }
+};
+
+/// A reflector whose inverse clears the column `x` below row `j`, where it has `head`; and the real
+/// number that is left there.
+std::pair<Reflector, Value> clear_below(Value x, Value j, Value head);
+
 struct Reflectors {
   /// R, with the vectors below the diagonal.
   Value packed;
@@ -80,7 +124,7 @@ struct Reflectors {
 };
 
 Reflectors factor_qr(Value a);
-/// Q times `c`, or Q's transpose times `c`.
+/// Q times `c`, or Q's adjoint times `c`.
 Value apply_reflectors(const Reflectors& q, Value c, bool transpose = false);
 
 }  // namespace opweave::numeric

@@ -26,14 +26,14 @@ OPWEAVE_TRANSLATION(matrix_exp) {
   const Value given = ctx.tensor("self");
   if (known_empty(given) || given.size(-1).is(1)) return aten::exp(given);
   // Each squaring doubles the rounding error, which float32 has no room for.
-  const Value a = given.to(DType::float64);
+  const Value a = doubled(given);
   // Each matrix is halved until its norm is at most 1, and Taylor's sum is squared as often.
   const Value norm = aten::linalg_matrix_norm(a, 1, {-2, -1}, true);
   const Value halvings =
       aten::where((norm > 1) & (norm < infinity), aten::ceil(aten::log2(norm)), 0);
   const Value small = a * aten::exp2(-halvings);
   const Value one = identity({}, a.size(-1), a.size(-1), a.dtype());
-  int degree = given.dtype() == DType::float64 ? 18 : 13;
+  int degree = real_dtype(given.dtype()) == DType::float64 ? 18 : 13;
   Value sum = one + small / degree;
   while (--degree > 0) sum = one + aten::matmul(small, sum) / degree;
   const Size steps = max(aten::amax(halvings.to(DType::int64)).item().to_size(), 0);

@@ -50,6 +50,14 @@ inline Value widen(Value x) { return x.to(widened(x.dtype())); }
 /// A widened `x`, rounded to `dtype` and widened again. Runtimes may skip the rounding between
 /// 16-bit nodes, which matters where the next step is not continuous.
 inline Value rounded_to(DType dtype, Value x) { return is_half(dtype) ? widen(x.to(dtype)) : x; }
+/// `x` in float64, or in complex128.
+inline Value doubled(Value x) { return x.to(is_complex(x) ? DType::complex128 : DType::float64); }
+inline Value conjugate(Value x) { return is_complex(x) ? make_complex(x.real(), -x.imag()) : x; }
+/// Applies `move`, which takes only real tensors, to each part of `x`.
+template <class Move>
+Value by_parts(Value x, const Move& move) {
+  return is_complex(x) ? make_complex(move(x.real()), move(x.imag())) : move(x);
+}
 /// The dtype of a sum or a product of `x`, unless the caller names one.
 inline DType accumulated(Value x) {
   return is_real_floating(x) || is_complex(x) ? x.dtype() : DType::int64;

@@ -1,31 +1,42 @@
+import opweave
 import pytest
 import torch
-from kit import check, convert, op_types, run, save
+from kit import assert_matches, check, convert, op_types, run, save
 from torch import linalg
 
 CLOSE = {"rtol": 1e-8, "atol": 1e-9}
 
 
-def matrices(*shape):
-    return torch.randn(shape, dtype=torch.float64)
+BOTH_FIELDS = pytest.mark.parametrize("dtype", [torch.float64, torch.complex128], ids=str)
 
 
-def test_solvers_at_any_size():
+def matrices(*shape, dtype=torch.float64):
+    return torch.randn(shape, dtype=dtype)
+
+
+def run_complex(a):
+    return [torch.view_as_complex(result) for result in run(a)]
+
+
+@BOTH_FIELDS
+def test_solvers_at_any_size(dtype):
     def solve(a, b):
         factors = linalg.lu_factor(a)
-        lower = linalg.cholesky(a @ a.mT)
+        lower = linalg.cholesky(a @ a.mH)
         return [
             *(linalg.inv(a), linalg.solve(a, b), linalg.solve(a, b.mT, left=False), *factors),
             *(linalg.lu_solve(*factors, b, adjoint=True), linalg.det(a), *linalg.slogdet(a)),
             *(lower, b.cholesky_solve(lower), linalg.solve_triangular(a, b, upper=True)),
             *(linalg.matrix_power(a, -3), linalg.matrix_exp(a), *linalg.qr(a), *linalg.lu(a)),
+            *(linalg.cholesky(a @ a.mH, upper=True), lower.mH.cholesky_inverse(upper=True)),
+            *(linalg.lu_solve(*factors, b.mT, left=False, adjoint=True), a.logdet()),
         ]
 
-    others = [(matrices(3, 7, 7), matrices(3, 7, 2))]
+    others = [(matrices(3, 7, 7, dtype=dtype), matrices(3, 7, 2, dtype=dtype))]
     check(
         solve,
-        matrices(2, 5, 5),
-        matrices(2, 5, 2),
+        matrices(2, 5, 5, dtype=dtype),
+        matrices(2, 5, 2, dtype=dtype),
         dynamic=[[0, 1, 2], [0, 1]],
         others=others,
         **CLOSE,
@@ -33,17 +44,28 @@ def test_solvers_at_any_size():
 
 
 @pytest.mark.parametrize("shape", [(2, 6, 3), (3, 6), (2, 0, 3)])
-def test_rectangular_factorisations(shape):
+@BOTH_FIELDS
+def test_rectangular_factorisations(shape, dtype):
     def factor(a):
         return (
             *linalg.lu(a),
             *linalg.qr(a, "complete"),
             *a.geqrf(),
+            torch.ormqr(*a.geqrf(), a, transpose=True),
+            torch.ormqr(*a.geqrf(), a.mT, left=False),
             linalg.pinv(a),
             linalg.svdvals(a),
         )
 
-    check(factor, matrices(*shape), **CLOSE)
+    check(factor, matrices(*shape, dtype=dtype), **CLOSE)
+
+
+@BOTH_FIELDS
+def test_condition_numbers_and_transposed_triangles(dtype):
+    def solve(a, b):
+        return b.triangular_solve(a, transpose=True)[0], linalg.cond(a), linalg.cond(a, 1)
+
+    check(solve, matrices(2, 5, 5, dtype=dtype), matrices(2, 5, 2, dtype=dtype), **CLOSE)
 
 
 def test_a_small_inverse_has_no_loop():
@@ -100,3 +122,88 @@ def test_matrix_roots_and_polar_factors():
         return torch.linalg.matrix_sqrth(a.mT @ a + torch.eye(3)), *torch.linalg.polar(a)
 
     check(factors, torch.randn(2, 5, 3))
+
+
+def test_complex_singular_and_hermitian_vectors():
+    def products(a):
+        u, s, vh = linalg.svd(a, full_matrices=False)
+        values, vectors = linalg.eigh(a[..., :3], UPLO="U")
+        rebuilt = vectors * values[:, None] @ vectors.mH
+        return s, u * s[:, None] @ vh, u.mH @ u, vh @ vh.mH, values, rebuilt, linalg.matrix_rank(a)
+
+    check(products, matrices(2, 3, 5, dtype=torch.complex64))
+
+
+def hard_eigenproblems(size):
+    one, scales = torch.eye(size).double(), 100 ** torch.arange(size).double()
+    dense, order = matrices(size, size), torch.randperm(size)
+    jordan = one + one.roll(1, 0).tril()
+    return torch.stack(
+        [
+            *(dense, dense + dense.T, dense - dense.T, dense.tril(), dense * 1e-200, dense * 0),
+            *(one, one.roll(1, 0), one.flip(0), jordan, jordan.T - one, jordan[order][:, order]),
+            *(dense * scales / scales[:, None], dense[:, :1] @ dense[:1], torch.ones_like(one)),
+        ]
+    )
+
+
+@BOTH_FIELDS
+def test_general_eigenproblems_whatever_their_order_and_phases(dtype):
+    example = matrices(2, 5, 5, dtype=dtype)
+    save(lambda a: (*linalg.eig(a), linalg.eigvals(a)), example, dynamic=[[0, 1, 2]])
+    convert()
+    for size in 1, 2, 3, 4, 9, 14:
+        a = torch.cat([hard_eigenproblems(size), matrices(9, size, size, dtype=dtype)])
+        values, vectors, alone = run_complex(a)
+        assert torch.equal(values, alone)
+        scale = linalg.eigvals(a).abs().amax(-1, True).clamp_min(1e-200)
+        gaps = (values[:, None] - linalg.eigvals(a)[..., None]).abs()
+        assert (gaps.amin(1) <= 1e-10 * scale).all() and (gaps.amin(2) <= 1e-10 * scale).all()
+        errors = a.to(vectors) @ vectors - vectors * values[:, None]
+        assert (errors.abs() <= 1e-12 * a.abs().amax((1, 2), True)).all()
+        torch.testing.assert_close(vectors.norm(dim=1), torch.ones(values.shape).double())
+
+
+def test_eigenvalues_of_a_real_matrix_are_real_or_exact_pairs():
+    a = torch.randn(20, 6, 6)
+    save(lambda a: tuple(linalg.eig(a)), a)
+    convert()
+    values, vectors = run_complex(a)
+    is_real, is_first = values.imag == 0, values.imag > 0
+    assert torch.equal(is_real.sum(1), (linalg.eigvals(a).imag == 0).sum(1))
+    assert not vectors.mT[is_real].imag.any()
+    assert torch.equal(values[is_first].conj(), values[is_first.roll(1, 1)])
+    assert torch.equal(vectors.mT[is_first].conj(), vectors.mT[is_first.roll(1, 1)])
+
+
+class LeastSquares(torch.nn.Module):
+    def __init__(self, **options):
+        super().__init__()
+        self.options = options
+
+    def forward(self, a, b):
+        return tuple(linalg.lstsq(a, b, **self.options))
+
+
+@BOTH_FIELDS
+@pytest.mark.parametrize("driver", [None, "gels", "gelsd", "GELSS"])
+def test_least_squares(driver, dtype):
+    model = LeastSquares(driver=driver).eval()
+    for left, right in ((6, 3), (6,)), ((2, 6, 3), (2, 6, 2)), ((2, 3, 5), (2, 3)):
+        a, b = matrices(*left, dtype=dtype), matrices(*right, dtype=dtype)
+        opweave.export(model, (a, b), "m.onnx")
+        assert_matches(model, a, b, **CLOSE)
+
+
+def test_least_squares_of_any_shape_and_rank():
+    model = LeastSquares(driver="gelsd", rcond=1e-3).eval()
+    shapes = {0: "rows", 1: "columns"}, {0: "rows"}
+    opweave.export(model, (matrices(6, 3), matrices(6, 2)), "m.onnx", dynamic_shapes=shapes)
+    nearly_deficient = matrices(7, 2) @ matrices(2, 4) + matrices(7, 4) * 1e-6
+    for a in matrices(9, 4), matrices(2, 5), matrices(3, 3), nearly_deficient:
+        assert_matches(model, a, matrices(len(a), 2), **CLOSE)
+
+
+def test_an_estimated_rank_is_refused():
+    with pytest.raises(opweave.ConversionError, match="driver='gelsd'"):
+        opweave.export(LeastSquares(rcond=0.1).eval(), (matrices(6, 3), matrices(6, 2)))

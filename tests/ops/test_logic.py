@@ -19,3 +19,12 @@ def test_bits_and_shifts_of_any_length(dtype):
     ends = torch.iinfo(dtype)
     x = torch.tensor([[ends.min], [ends.max], [5], [0]], dtype=dtype)
     check(bits, x, torch.tensor([0, 1, 7, 8, 31, 32, 62, 63, 64, -1]).to(dtype))
+
+
+@pytest.mark.skipif(not hasattr(torch, "hash_tensor"), reason="an older torch")
+def test_hashes():
+    def hashes(x):
+        return torch.hash_tensor(x), torch.hash_tensor(x, 1, keepdim=True), torch.hash_tensor(x > 0)
+
+    check(hashes, torch.randint(-(2**62), 2**62, (3, 5)))
+    check(hashes, torch.randn(3, 5), opsets=[26])

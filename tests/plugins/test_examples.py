@@ -7,24 +7,11 @@ import sys
 from pathlib import Path
 
 import torch
-from kit import attributes, check, convert, op_types, opweave, save
+from kit import attributes, check, convert, install, op_types, opweave, save
 from torch import nn
 from torch.library import custom_op
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-
-
-def install(source):
-    launcher = "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache"
-    for step in (
-        ["-S", source, "-B", "build", "-GNinja", launcher],
-        ["--build", "build"],
-        ["--install", "build", "--prefix", "stage"],
-    ):
-        subprocess.run(["cmake", *step], check=True)
-    (folder,) = Path("stage/share/opweave/plugins").iterdir()
-    opweave("plugin", "check", folder)
-    return folder
 
 
 def define(name, function, fake=None, writes=()):
