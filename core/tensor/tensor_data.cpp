@@ -18,32 +18,39 @@ class WindowedCopy {
 
   /// `axes` have positive counts, and source steps that descend and are not negative.
   void copy(int64_t start, std::byte* destination, std::span<CopyAxis> axes) {
-    if (axes.empty()) return copy_window(start, destination, axes);
+    if (axes.empty()) return blob_.read(start, std::span(destination, width_));
     const CopyAxis outer = axes[0];
     const int64_t row = reach(axes.subspan(1));
-    if (row > window_bytes || outer.source_step > row + widest_gap) {
+    if (row > window_bytes) {
       for (int64_t i = 0; i < outer.count; ++i) {
         copy(start + (i * outer.source_step), destination + (i * outer.destination_step),
              axes.subspan(1));
       }
       return;
     }
+    // Rows that lie far apart are read one by one, and lie side by side in the window.
+    if (outer.source_step > row + widest_gap) axes[0].source_step = row;
     int64_t rows = outer.count;
     if (reach(axes) > window_bytes) {
-      rows = 1 + ((window_bytes - row) / outer.source_step);
+      rows = 1 + ((window_bytes - row) / axes[0].source_step);
       // A transpose wants whole cache lines.
       rows = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(rows)));
     }
     for (int64_t i = 0; i < outer.count; i += rows) {
       axes[0].count = std::min(rows, outer.count - i);
-      copy_window(start + (i * outer.source_step), destination + (i * outer.destination_step),
-                  axes);
+      const std::span<std::byte> window = window_.get(static_cast<size_t>(reach(axes)));
+      const int64_t length = axes[0].source_step == outer.source_step ? std::ssize(window) : row;
+      for (int64_t done = 0; done * length < std::ssize(window); ++done) {
+        blob_.read(start + ((i + done) * outer.source_step), window.subspan(done * length, length));
+      }
+      strided_copy(window.data(), destination + (i * outer.destination_step), axes,
+                   static_cast<size_t>(width_));
     }
     axes[0] = outer;
   }
 
  private:
-  static constexpr int64_t window_bytes = 2 << 20;
+  static constexpr int64_t window_bytes = 512 << 10;
   /// Skipping more than this is worth another read.
   static constexpr int64_t widest_gap = 8 << 10;
 
@@ -51,12 +58,6 @@ class WindowedCopy {
     int64_t bytes = width_;
     for (const CopyAxis& axis : axes) bytes += (axis.count - 1) * axis.source_step;
     return bytes;
-  }
-
-  void copy_window(int64_t start, std::byte* destination, std::span<const CopyAxis> axes) {
-    const std::span<std::byte> window = window_.get(static_cast<size_t>(reach(axes)));
-    blob_.read(static_cast<uint64_t>(start), window);
-    strided_copy(window.data(), destination, axes, static_cast<size_t>(width_));
   }
 
   const Blob& blob_;

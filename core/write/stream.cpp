@@ -13,8 +13,8 @@ namespace {
 /// For a plain copy: small enough to stay in the cache between reading and writing.
 constexpr uint64_t copy_bytes = 512 << 10;
 /// For a transpose, whose pieces must be large for both the reads and the writes to be long.
-constexpr uint64_t rearrange_bytes = 16 << 20;
-constexpr uint64_t shortest_write = 4 << 10;
+constexpr uint64_t rearrange_bytes = 12 << 20;
+constexpr uint64_t shortest_write = 32 << 10;
 constexpr uint64_t second_thread_from = 2 << 20;
 
 /// A box of a part's elements.
