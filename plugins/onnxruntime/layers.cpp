@@ -13,9 +13,13 @@ OPWEAVE_TRANSLATION(skip_rms_norm) {
   }
   require(same_sizes, "the kernel does not broadcast");
   require(ctx.scalar("eps").to_double() >= 0, "the kernel takes no negative epsilon");
-  return Op("com.microsoft::SkipSimplifiedLayerNormalization")(x, skip, weight,
-                                                               "epsilon"_a = ctx.floating("eps"))
-      .with_type_of(x);
+  const Value sum = x + skip;
+  const Value results = Op("com.microsoft::SkipSimplifiedLayerNormalization")
+                            .outputs(4)(x, skip, weight, "epsilon"_a = ctx.floating("eps"));
+  for (const int statistic : {1, 2})
+    results[statistic].with_type(x.dtype(), Shape{x.size(0), x.size(1), 1});
+  Op("opweave::supersede")(sum, results[3].with_type_of(x));
+  return results[0].with_type_of(x);
 }
 
 OPWEAVE_TRANSLATION(fast_gelu) {
