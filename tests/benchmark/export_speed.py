@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 import warnings
+from importlib.metadata import version
 from pathlib import Path
 
 import onnx
@@ -81,25 +82,26 @@ def node_count(path):
     return len(onnx.load(path, load_external_data=False).graph.node)
 
 
+def exporting(export, subject, args, runs, **options):
+    return seconds(
+        lambda: export(subject, args, "m.onnx", opset_version=OPSET, verbose=False, **options), runs
+    )
+
+
+def measure_module(model, args, runs, **options):
+    both = torch.onnx.export, opweave.export
+    return [exporting(export, model, args, runs, **options) for export in both]
+
+
 def measure(model, args, shapes, runs):
     """For each way in, the seconds that the peer takes and those that we take."""
-
-    def exporting(export, subject, **options):
-        return seconds(
-            lambda: export(subject, args, "m.onnx", opset_version=OPSET, verbose=False, **options),
-            runs,
-        )
-
     program = torch.export.export(model, args, dynamic_shapes=shapes)
     torch.export.save(program, "m.pt2")
     command = seconds(lambda: run("opweave", "convert", "m.pt2", "--opset", str(OPSET)), 7)
     nodes = node_count("m.onnx")
-    converted = exporting(torch.onnx.export, program), command
+    converted = exporting(torch.onnx.export, program, args, runs), command
     counts = node_count("m.onnx"), nodes
-    both = torch.onnx.export, opweave.export
-    exported = [exporting(export, model, dynamic_shapes=shapes) for export in both]
-    traced = [exporting(export, model, dynamo=False) for export in both]
-    return converted, exported, traced, counts
+    return converted, measure_module(model, args, runs, dynamic_shapes=shapes), counts
 
 
 def measure_weights():
@@ -131,18 +133,13 @@ def measure_weights():
     return f"A {size:.1f} GB Llama takes {ratio:.2f} times as long as `cp`, and {peak:.0f} MB."
 
 
-def table(results):
-    lines = [
-        "| Model | From a saved program | From a module | With `dynamo=False` | Nodes |",
-        "| --- | --- | --- | --- | --- |",
-    ]
-    for name, (*timings, (theirs, ours)) in results.items():
-        cells = [
-            f"{peer:.2f} s / {own:.3f} s = **{peer / own:.{0 if peer > 20 * own else 1}f}**"
-            for peer, own in timings
-        ]
-        lines.append(f"| {name} | {' | '.join(cells)} | {theirs} / {ours} |")
-    return "\n".join(lines)
+def cell(peer, own):
+    return f"{peer:.2f} s / {own:.3f} s = **{peer / own:.{0 if peer > 20 * own else 1}f}**"
+
+
+def table(*rows):
+    ruled = [rows[0], ["---"] * len(rows[0]), *rows[1:]]
+    return "\n".join(f"| {' | '.join(row)} |" for row in ruled)
 
 
 def chart(results):
@@ -162,26 +159,52 @@ def chart(results):
     return "\n".join([*parts, "</svg>\n"])
 
 
+def publish(name, *paragraphs):
+    text = "\n\n".join(paragraphs)
+    print(text)
+    page = DOCS / "performance.md"
+    block = f"<!-- {name} -->\n{text}\n<!-- end -->"
+    page.write_text(re.sub(f"(?s)<!-- {name} -->.*?<!-- end -->", block, page.read_text()))
+
+
+def compare_with_tracer(runs):
+    measure_module(torch.nn.Linear(2, 2).eval(), (torch.ones(2),), 1, dynamo=False)
+    rows = [
+        (name, cell(*measure_module(model.eval(), args, runs, dynamo=False)))
+        for name, model, args, _ in subjects()
+    ]
+    publish("traced", table(("Model", f"With `dynamo=False`, torch {version('torch')}"), *rows))
+
+
+def compare_with_default(runs):
+    measure(torch.nn.Linear(2, 2).eval(), (torch.ones(2),), None, 1)  # loads every exporter
+    results = {
+        name: measure(model.eval(), args, shapes, runs) for name, model, args, shapes in subjects()
+    }
+    rows = [
+        (name, cell(*converted), cell(*exported), f"{theirs} / {ours}")
+        for name, (converted, exported, (theirs, ours)) in results.items()
+    ]
+    publish(
+        "bench",
+        table(("Model", "From a saved program", "From a module", "Nodes"), *rows),
+        f"With torch {version('torch')} and onnxscript {version('onnxscript')}. "
+        f"Runs of each export from Python: {runs}. Runs of the command: 7.",
+        measure_weights(),
+    )
+    (DOCS / "performance.svg").write_text(chart(results))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3, help="of each export from Python")
-    runs = parser.parse_args().runs
+    parser.add_argument("--traced", action="store_true", help="beside the TorchScript exporter")
+    options = parser.parse_args()
     warnings.simplefilter("ignore")
     torch.manual_seed(0)
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        measure(torch.nn.Linear(2, 2).eval(), (torch.ones(2),), None, 1)  # loads every exporter
-        results = {
-            name: measure(model.eval(), args, shapes, runs)
-            for name, model, args, shapes in subjects()
-        }
-        method = f"Runs of each export from Python: {runs}. Runs of the command: 7."
-        figures = f"{table(results)}\n\n{method}\n\n{measure_weights()}"
-    print(figures)
-    page = DOCS / "performance.md"
-    block = f"<!-- bench -->\n{figures}\n<!-- end -->"
-    page.write_text(re.sub("<!-- bench -->.*?<!-- end -->", block, page.read_text(), flags=re.S))
-    (DOCS / "performance.svg").write_text(chart(results))
+        (compare_with_tracer if options.traced else compare_with_default)(options.runs)
 
 
 if __name__ == "__main__":
