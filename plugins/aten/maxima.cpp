@@ -23,21 +23,25 @@ Value classes(Value x, Value for_nan) {
 }
 
 /// MaxPool may pass over a NaN, and may give the lowest finite number for nothing but -inf.
-/// Dividing by this mends both: NaN for a window that holds one, 0 for one of only -inf, and
+/// Multiplying by this mends both: NaN for a window that holds one, 2 for one of only -inf, and
 /// else 1.
-Value divisors(Value x, const PoolWindows& windows) {
+Value corrections(Value x, const PoolWindows& windows) {
   // ONNX Runtime keeps such an image in a blocked layout, in which only a few ops are fast.
   const bool blocked = x.dtype() == DType::float32 && x.rank() == 4 && (x.size(1) % 16).is(0) &&
                        windows.dilations == Ints{1, 1};
   if (!blocked) {
     const Value found = pool(onnx::MaxPool, classes(x, Value(2).to(x.dtype())), windows);
-    return aten::where(found > 1, numeric::not_a_number, found);
+    return aten::where(found > 1, numeric::not_a_number, 2 - found);
   }
   // The ramp lies wholly below the finite numbers.
   const Value counted = onnx::HardSigmoid(x, "alpha"_a = 0x1p-64, "beta"_a = 0x1p65);
   const double taps = static_cast<double>(windows.kernel[0] * windows.kernel[1]);
-  return onnx::HardSigmoid(pool(onnx::AveragePool, counted, windows), "alpha"_a = 2 * taps,
-                           "beta"_a = 0.0);
+  const Value share = pool(onnx::AveragePool, counted, windows);
+  const auto falling = [&](double slope) {
+    return onnx::HardSigmoid(share, "alpha"_a = slope, "beta"_a = 1.0);
+  };
+  // A constant 1 would not be in that layout.
+  return falling(-2 * taps) + falling(0);
 }
 
 /// Where the maxima are, counted over the whole tensor.
@@ -60,7 +64,7 @@ ValueList max_by_node(Value x, const PoolWindows& windows, bool indices) {
   x = batch.add(x);
   // With a second output the kernel is much slower, so the values get a node of their own.
   Value values = pool(onnx::MaxPool, x, windows);
-  if (may_hold_nan(x)) values = values / divisors(x, windows);
+  if (may_hold_nan(x)) values = values * corrections(x, windows);
   if (!indices) return {batch.remove(values)};
   const Value numbers = onnx::Mod(places(x, values, windows), product(last_sizes(x, axes)));
   return {batch.remove(values), batch.remove(numbers)};
