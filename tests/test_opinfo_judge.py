@@ -54,3 +54,19 @@ def test_vectors_may_change_sign_only_in_pairs():
     assert is_allowed("linalg.eigh", (values, vectors * [1, -1, 1]), expected)
     assert not is_allowed("linalg.eigh", (values, vectors[:, ::-1]), expected)
     assert not is_allowed("linalg.eigh", (values[::-1], vectors[:, ::-1]), expected)
+
+
+def test_eigenvectors_may_change_phase_and_move_with_their_values():
+    a = np.random.default_rng(0).normal(size=(4, 4))
+    values, vectors = np.linalg.eig(a)
+
+    def allows(*got):
+        got, expected = (
+            [np.stack([z.real, z.imag], -1) for z in r] for r in (got, (values, vectors))
+        )
+        return is_allowed("linalg.eig", got, expected, a)
+
+    assert allows(values[::-1], vectors[:, ::-1] * 1j)
+    assert not allows(values[::-1], vectors)
+    assert not allows(values, vectors * 2)
+    assert not allows(values[[0, 0, 0, 0]], vectors[:, [0, 0, 0, 0]])

@@ -58,7 +58,29 @@ def eigh(got, expected, x, arguments, assert_same):
     assert_factors(*((v, w, v) for w, v in (got, expected)), assert_same)
 
 
+def as_complex(pairs):
+    return pairs[..., 0] + 1j * pairs[..., 1]
+
+
+def eigvals(got, expected, x, arguments, assert_same):
+    """Open: the order."""
+    ours, theirs = (np.sort(as_complex(each[0])) for each in (got, expected))
+    assert_same([ours.real, ours.imag], [theirs.real, theirs.imag])
+
+
+def eig(got, expected, x, arguments, assert_same):
+    """Open: the order, and each vector's phase."""
+    eigvals(got, expected, x, arguments, assert_same)
+    values, vectors = map(as_complex, got)
+    image, scaled = x @ vectors, vectors * values[..., None, :]
+    lengths = np.linalg.norm(vectors, axis=-2)
+    assert_same(
+        [image.real, image.imag, lengths], [scaled.real, scaled.imag, np.ones_like(lengths)]
+    )
+
+
 CHECKS = {"svd": svd, "linalg.svd": linalg_svd, "linalg.eigh": eigh}
+CHECKS |= {"linalg.eig": eig, "linalg.eigvals": eigvals}
 CHECKS |= dict.fromkeys(["topk", "kthvalue", "median", "nanmedian", "mode"], selection)
 
 

@@ -31,7 +31,7 @@ against eager's float64 result, because eager's own rounding is past the toleran
 | refused | opweave gave an error that names the op |
 | no-kernel | the model is valid, but ONNX Runtime cannot run it |
 | differs | another answer that PyTorch allows: the values are the same, and the indices name \
-them, or the vectors are orthonormal and give the same product |
+them, or the vectors have other signs or another order, and decompose the same matrix |
 | faults | a wrong or invalid model, or a crash |
 
 `./dev opinfo NAME...` runs single entries, and `--help` lists the options. What is known not to
