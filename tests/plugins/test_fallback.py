@@ -52,9 +52,9 @@ def test_arguments_of_every_kind():
 
 
 def test_complex_results_of_an_aten_op():
-    save(lambda x: torch.linalg.eig(x[:, :3])[0].abs(), X)
+    save(lambda x: torch.linalg.ldl_factor(x[:, :3] * 1j)[0].abs(), X)
     model = convert(*FALLBACK)
     (node,) = (node for node in model.graph.node if node.op_type == "ATen")
     shapes = {value.name: dims(value) for value in model.graph.value_info}
-    assert attributes(node)["operator"] == b"linalg_eig"
-    assert [shapes[name] for name in node.output] == [[3, 2], [3, 3, 2]]
+    assert attributes(node)["operator"] == b"linalg_ldl_factor"
+    assert [shapes[name] for name in node.output] == [[3, 3, 2], [3]]

@@ -94,8 +94,8 @@ def export(function, *args, **options):
 
 CASES = {
     "custom": lambda x: swish(halve(x), 0.7).relu(),
-    "aten": lambda x: torch.linalg.eigvals(x.mT @ x).abs().sum(),
-    "unused_result": lambda x: torch.linalg.eig(x.mT @ x + torch.eye(4))[0].abs().amax(),
+    "aten": lambda x: torch.complex(x, x).asin().abs().sum(),
+    "unused_result": lambda x: torch.linalg.ldl_factor(x.mT @ x * 1j + torch.eye(4))[0].abs(),
     "kinds": lambda x: mixed([x, x[0].int()], None, [0], [0.5, 2], True, "abc", torch.float64),
     "optional": lambda x: mixed([x], x * 3, [0, 1], [1.0], False, "", None),
     "lists": lambda x: holes([x, None, x + 1], [], [[1, 2], [], [5]], ["four"]),
@@ -246,7 +246,7 @@ def test_from_cpp():
         return subprocess.run(command, capture_output=True, text=True).stdout
 
     def model(x):
-        return torch.linalg.eigvals(shift(x, 0.25)).real
+        return (shift(x, 0.25) * 1j).asin().imag.flatten()
 
     printed = run(model)
     assert op_types(onnx.load("m.onnx")).count("ATen") == 2

@@ -32,12 +32,13 @@ except opweave.UsageError:
     pass
 
 matrix = torch.randn(3, 3)
-spectrum = type("Spectrum", (torch.nn.Module,), {"forward": lambda _, x: torch.linalg.eigvals(x)})
-opweave.export(spectrum().eval(), (matrix,), "c.onnx", fallback="aten")
+arcsine = type("Arcsine", (torch.nn.Module,), {"forward": lambda _, x: (x + 1j).asin()})
+opweave.export(arcsine().eval(), (matrix,), "c.onnx", fallback="aten")
+assert "ATen" in [node.op_type for node in onnx.load("c.onnx").graph.node]
 options = onnxruntime.SessionOptions()
 options.register_custom_ops_library(str(opweave.runtime_library()))
 (values,) = onnxruntime.InferenceSession("c.onnx", options).run(None, {"x": matrix.numpy()})
-torch.testing.assert_close(torch.from_numpy(values), torch.view_as_real(spectrum()(matrix)))
+torch.testing.assert_close(torch.from_numpy(values), torch.view_as_real(arcsine()(matrix)))
 
 torch.export.save(program.exported_program, "b.pt2")
 command = Path(shutil.which("opweave"))
