@@ -620,6 +620,31 @@ def test_early_exits_do_not_nest():
     assert sum(node.op_type == "If" for node in onnx.load("m.onnx").graph.node) >= 29
 
 
+def test_a_position_as_a_key():
+    def forward(self, x):
+        choices = self.router(x).argmax(1)
+        result = x * {0: 2.0, 1: 3.0, 2: 5.0, 3: 7.0}[int(x.sum(0).topk(2).indices[1])]
+        for hit in F.one_hot(choices, 3).sum(0).nonzero():
+            (rows,) = torch.where(choices == hit)
+            result.index_add_(0, rows, self.experts[f"expert_{hit[0]}"](x[rows]))
+        return result
+
+    experts = nn.ModuleDict({f"expert_{i}": nn.Linear(4, 4) for i in range(3)})
+    check(module(forward, router=nn.Linear(4, 3), experts=experts))
+
+
+def test_a_position_that_was_written_to_stops_the_model():
+    def forward(x):
+        best = x.sum(0).argmax(0)
+        best += 3 * (x.sum() > 0)
+        return x * {n: n + 1.0 for n in range(7)}[int(best)]
+
+    export(forward, -torch.ones(3, 4))
+    assert_matches(forward, -torch.rand(2, 4))
+    with pytest.raises(Exception, match="check that"):
+        run(torch.arange(8.0).view(2, 4))
+
+
 def test_a_declared_range_decides():
     shapes = (({0: torch.export.Dim("n", max=8)},),)
     with pytest.warns(opweave.ExportWarning, match="n <= 8"):

@@ -16,12 +16,13 @@ from opweave._direct import sources
 from opweave._direct.flow.holders import Holder
 from opweave._direct.flow.kinds import Kinds
 from opweave._direct.flow.plan import Caution, Plan, Region, Replan
+from opweave._direct.flow.positions import bounding_sizes
 from opweave._direct.flow.watch import Watch
 from opweave._direct.lookahead import asks_identity, is_message
 from opweave._direct.numbers import Node
 from opweave._direct.recorder import Recorder
 from opweave._direct.symbolic_calls import redirected
-from opweave._direct.tape import Operator, Value, operands, place_of
+from opweave._direct.tape import ASSUME, Operator, Value, operands, place_of
 from opweave._rewrite import patches, source
 from opweave._rewrite.rewriter import is_rewritten
 from opweave._torch import private
@@ -159,9 +160,28 @@ class Flow:
         self.blame(self.recorder.value_of(node), "Python needs a number that differs on its paths")
         if node.size is not None and not self._reason:
             lowest, highest = self.recorder.arithmetic.typist.range(node.size)
+            if highest - lowest >= MOST_CASES // 2 and (count := self._count_of_positions(node)):
+                lowest, highest = 0, count - 1
             if highest - lowest < MOST_CASES // 2:
-                return halve(node.number, lowest, highest)
+                answer = halve(node.number, lowest, highest)
+                # A dict goes on to compare the key that it found with the number.
+                if isinstance(is_it := node.number == answer, torch.SymBool):
+                    self.recorder.arithmetic.learn(is_it.node, True)
+                return answer
         return self._reason or "Python needs a plain number here"
+
+    def _count_of_positions(self, node: Node) -> int:
+        """If the number is one of a few positions; else 0."""
+        recorder = self.recorder
+        sizes = bounding_sizes(recorder.value_of(node))
+        count: int = max((recorder.arithmetic.typist.range(x)[1] for x in sizes), default=0)
+        if not 0 < count <= MOST_CASES // 2:
+            return 0
+        # Only a write to the positions can break this, so it is checked without a warning.
+        holds = (node.number >= 0) & (node.number < count)
+        if holds is not True:
+            recorder.record(ASSUME, (holds, "", f"a position is below {count}"), None)
+        return count
 
     def blame(self, value: Value, reason: str) -> None:
         """If the value comes from a join, the paths stay apart for longer in the next run."""
