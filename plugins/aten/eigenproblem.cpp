@@ -7,8 +7,6 @@ using namespace opweave::numeric;
 
 namespace {
 
-constexpr double epsilon = 0x1p-52;
-constexpr double negligible = 1e-290;
 /// The method takes about two for each eigenvalue.
 constexpr int most_steps_per_value = 100;
 
@@ -17,6 +15,12 @@ struct Similar {
   Value matrix;
   Value basis;
 };
+
+/// What rounding to `dtype` would lose beside `size`. Asking for no more than the result's
+/// precision also lets the method end in runtimes that compute float64 in float32.
+Value rounding_error(Value size, DType dtype) { return (size * limits(dtype).epsilon) + 1e-290; }
+
+Value one_for_zero(Value x) { return aten::where(x == 0, 1, x); }
 
 /// Each matrix of a batch has its own `i` and `j`.
 Value entry(Value a, Value i, Value j) {
@@ -117,13 +121,13 @@ Similar to_hessenberg(const Similar& given) {
 struct Pair {
   Pair(Value a, Value b, Value c, Value d) {
     const Value half = (a - d) / 2;
-    const Value size = aten::abs(half) + aten::abs(b) + aten::abs(c) + negligible;
+    const Value size = one_for_zero(aten::abs(half) + aten::abs(b) + aten::abs(c));
     const Value square = (half / size) * (half / size) + (b / size) * (c / size);
     const Value root = aten::sqrt(square.to(DType::complex128));
     // This sign keeps the sum from cancelling, and puts a positive imaginary part first.
     lead = half + aten::where((conjugate(half) * root).real() < 0, -root, root) * size;
     first = d + lead;
-    second = d - b / aten::where(lead == 0, 1, lead) * c;
+    second = d - b / one_for_zero(lead) * c;
     if (!is_complex(a)) second = aten::where(square < 0, conjugate(first), second);
   }
 
@@ -135,12 +139,12 @@ struct Pair {
 };
 
 /// `h` without the entries below the diagonal that are too small to matter.
-Value deflated(Value h) {
+Value deflated(Value h, DType dtype) {
   const Value sizes = aten::abs(band(h, 0));
   const Value links = aten::abs(band(h, 1));
   // The links beside an entry count only where the diagonal is about zero.
   const Value beside = (preceding(links) + following(links)) * 0x1p-20;
-  const Value least = (sizes + following(sizes) + beside) * epsilon + negligible;
+  const Value least = rounding_error(sizes + following(sizes) + beside, dtype);
   return aten::where((row_numbers(h) > column_numbers(h)) & ~(aten::abs(h) > least), 0, h);
 }
 
@@ -175,16 +179,16 @@ Reflector shifted_start(Value h, Value last, Value is_stuck) {
 }
 
 /// Upper triangular, but for the blocks of two rows that a real matrix keeps.
-Similar to_schur_form(const Similar& hessenberg) {
+Similar to_schur_form(const Similar& hessenberg, DType dtype) {
   const Step step = [&](Value /*index*/, const ValueList& now) -> ValueList {
     const Value is_stuck = now[3] % 10 == 9;
     const Similar next =
         to_hessenberg(reflected({now[0], now[1]}, shifted_start(now[0], now[2], is_stuck)));
-    const Value h = deflated(next.matrix);
+    const Value h = deflated(next.matrix, dtype);
     const Value last = unfinished_row(h);
     return {h, next.basis, last, aten::where(last == now[2], now[3] + 1, 0)};
   };
-  const Value h = deflated(hessenberg.matrix);
+  const Value h = deflated(hessenberg.matrix, dtype);
   const ValueList found = loop(h.size(-1) * most_steps_per_value,
                                {h, hessenberg.basis, unfinished_row(h), for_each_matrix(h, 0)},
                                step, [](const ValueList& now) { return aten::any(now[2] >= 0); });
@@ -217,20 +221,21 @@ Triangular split_pairs(const Similar& schur) {
           aten::where(opens, pair.first, aten::where(closes, preceding(pair.second), band(h, 0)))};
 }
 
-/// Of `a` scaled by `scale_of`. Only the first `basis_rows` rows of the basis are computed.
-Triangular triangulate(Value a, Size basis_rows) {
+/// Of the matrix scaled by `scale_of`. Only the first `basis_rows` rows of the basis are computed.
+Triangular triangulate(Value given, Size basis_rows) {
+  const Value a = doubled(given);
   const Value basis = identity(leading(a, 2), basis_rows, a.size(-1), a.dtype());
   const auto [isolated, rest] = isolate({a / scale_of(a), basis});
-  return split_pairs(to_schur_form(to_hessenberg(balance(isolated, rest))));
+  return split_pairs(to_schur_form(to_hessenberg(balance(isolated, rest)), given.dtype()));
 }
 
 /// Of any length. They are found by substitution, from the last row up.
-Value eigenvectors(const Triangular& found) {
+Value eigenvectors(const Triangular& found, DType dtype) {
   const Value t = aten::triu(found.form.matrix, 1);
   const Size count = t.size(-1);
   const Value rows = row_numbers(t);
   // Equal eigenvalues are taken to differ by a rounding error.
-  const Value least = aten::abs(found.values) * epsilon + negligible;
+  const Value least = rounding_error(aten::abs(found.values), dtype);
   const Step solve_row = [&](Value index, const ValueList& now) -> ValueList {
     const Value i = (count - 1) - index;
     const Value gap = found.values - column(found.values, i);
@@ -261,15 +266,15 @@ Value eigenvalues(const Triangular& found, Value given) {
 OPWEAVE_TRANSLATION(eigvals) {
   const Value a = ctx.tensor("self");
   if (known_empty(a)) return filled(leading(a, 1), 0, complex_dtype(a.dtype()));
-  return eigenvalues(triangulate(doubled(a), 1), a);
+  return eigenvalues(triangulate(a, 1), a);
 }
 
 OPWEAVE_TRANSLATION(eig) {
   const Value a = ctx.tensor("self");
   const DType dtype = complex_dtype(a.dtype());
-  if (known_empty(a)) return {filled(leading(a, 1), 0, dtype), a.to(dtype)};
-  const Triangular found = triangulate(doubled(a), a.size(-1));
-  const Value any = eigenvectors(found);
+  if (known_empty(a)) return {filled(leading(a, 1), 0, dtype), filled(a.shape(), 0, dtype)};
+  const Triangular found = triangulate(a, a.size(-1));
+  const Value any = eigenvectors(found, dtype);
   if (is_complex(a)) return {eigenvalues(found, a), normalized_columns(any).to(dtype)};
   // As in PyTorch, they are exactly real, or exactly each other's conjugates.
   const Value side = found.values.imag();
