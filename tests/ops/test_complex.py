@@ -37,5 +37,5 @@ def test_writes_through_the_parts():
 
 
 def test_an_op_without_a_complex_form_is_refused():
-    save(torch.linalg.inv, numbers(2, 2))
+    save(torch.asin, numbers(2, 2))
     assert "complex" in refusal()
