@@ -48,9 +48,12 @@ class Session:
     def empty_cache(self, batch):
         sizes = {"batch_size": batch, "past_sequence_length": 0}
         return {
-            name: torch.zeros([sizes.get(size, size) for size in shape])
-            for name, shape in self.inputs.items()
-            if name.startswith("past_key_values.") and ".encoder." not in name
+            each.name: torch.zeros(
+                [sizes.get(size, size) for size in each.shape],
+                dtype=getattr(torch, each.type[7:-1]),
+            )
+            for each in self.session.get_inputs()
+            if each.name.startswith("past_key_values.") and ".encoder." not in each.name
         }
 
 

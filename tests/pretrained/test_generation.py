@@ -44,7 +44,7 @@ def test_a_window_that_only_the_cache_keeps():
 
 def test_a_recurrent_state_starts_as_zeros():
     model = saved("ForCausalLM", "lfm2", **TEXT, num_key_value_heads=2, full_attn_idxs=[1])
-    opweave.export_pretrained("source", "out")
+    exec(opweave.export_pretrained("source", "out").usage, {})
     session = assert_steps_match(model, "out/model.onnx")
     assert session.inputs["past_key_values.0.conv_states.0"] == ["batch_size", 32, 3]
     assert not Path("out/genai_config.json").exists()

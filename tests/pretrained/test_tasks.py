@@ -79,7 +79,9 @@ def test_an_image_model_of_one_size_has_only_its_batch_dynamic():
 
 def test_a_timm_model_takes_images_of_any_size():
     model = timm.create_model("test_resnet").eval()
-    timm.models.save_for_hf(model, "source", safe_serialization=True)
+    timm.models.save_for_hf(
+        model, "source", model_args={"num_classes": 1000}, safe_serialization=True
+    )
     inputs = {"pixel_values": torch.randn(3, 3, 70, 45)}
     assert_exports(
         lambda pixel_values: {"logits": model(pixel_values)}, "image-classification", inputs

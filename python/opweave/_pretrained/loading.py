@@ -114,7 +114,7 @@ def _processors(source: Source, model: Any) -> tuple[Any, Any]:
 def load(source: Source, task: Task, scratch: Path) -> Pretrained:
     import transformers
 
-    options = {"dtype": torch.float32, "weights_only": True}
+    options: dict[str, Any] = {"dtype": torch.float32, "weights_only": True}
     trust = source.trust_remote_code
     with _refusals(source), loading_into_files(scratch):
         if task is SENTENCE_EMBEDDING:
@@ -124,6 +124,10 @@ def load(source: Source, task: Task, scratch: Path) -> Pretrained:
                 str(source.folder), device="cpu", trust_remote_code=trust, model_kwargs=options
             )
             return Pretrained(task, whole.transformers_model, whole.eval(), whole.tokenizer)
+        config = read_json(source.folder / "config.json")
+        if "pretrained_cfg" in config and (given := config.get("model_args")):
+            # timm may save this here too, and transformers would then pass it twice.
+            options["model_args"] = {k: v for k, v in given.items() if k != "num_classes"}
         model, found = getattr(transformers, task.auto_class).from_pretrained(
             source.folder, trust_remote_code=trust, output_loading_info=True, **options
         )

@@ -23,7 +23,8 @@ inputs = extractor(sound, sampling_rate={rate}, return_tensors="np")
 """
 _EMPTY_CACHE = """\
 sizes = {"batch_size": 1, "past_sequence_length": 0}
-feed = {x.name: np.zeros([sizes.get(n, 1) if isinstance(n, str) else n for n in x.shape], "float32")
+feed = {x.name: np.zeros([sizes.get(n, 1) if isinstance(n, str) else n for n in x.shape],
+                         x.type[7:-1].replace("float", "float32"))
         for x in session.get_inputs()}
 """
 _FROM_ENCODER = """\
