@@ -29,7 +29,8 @@ class WindowedCopy {
       return;
     }
     // Rows that lie far apart are read one by one, and lie side by side in the window.
-    if (outer.source_step > row + widest_gap) axes[0].source_step = row;
+    const bool lie_apart = outer.source_step > row + widest_gap;
+    if (lie_apart) axes[0].source_step = row;
     int64_t rows = outer.count;
     if (reach(axes) > window_bytes) {
       rows = 1 + ((window_bytes - row) / axes[0].source_step);
@@ -39,7 +40,7 @@ class WindowedCopy {
     for (int64_t i = 0; i < outer.count; i += rows) {
       axes[0].count = std::min(rows, outer.count - i);
       const std::span<std::byte> window = window_.get(static_cast<size_t>(reach(axes)));
-      const int64_t length = axes[0].source_step == outer.source_step ? std::ssize(window) : row;
+      const int64_t length = lie_apart ? row : std::ssize(window);
       for (int64_t done = 0; done * length < std::ssize(window); ++done) {
         blob_.read(start + ((i + done) * outer.source_step), window.subspan(done * length, length));
       }

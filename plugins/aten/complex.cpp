@@ -57,10 +57,7 @@ OPWEAVE_TRANSLATION(complex_from_parts) {
 OPWEAVE_TRANSLATION(real) { return ctx.tensor("self").real(); }
 OPWEAVE_TRANSLATION(imag) { return ctx.tensor("self").imag(); }
 
-OPWEAVE_TRANSLATION(conj) {
-  const Value z = ctx.tensor("self");
-  return is_complex(z) ? make_complex(z.real(), -z.imag()) : z;
-}
+OPWEAVE_TRANSLATION(conj) { return conjugate(ctx.tensor("self")); }
 
 OPWEAVE_TRANSLATION(view_as_complex) {
   const Value pairs = ctx.tensor("self");

@@ -78,5 +78,5 @@ OPWEAVE_TRANSLATION(corrcoef) {
   const auto scaled = [&](Value part) {
     return aten::clamp(part / aten::unsqueeze(deviations, 1) / deviations, -1, 1);
   };
-  return is_complex(c) ? make_complex(scaled(c.real()), scaled(c.imag())) : scaled(c);
+  return by_parts(c, scaled);
 }

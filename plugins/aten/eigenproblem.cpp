@@ -20,8 +20,6 @@ struct Similar {
 /// precision also lets the method end in runtimes that compute float64 in float32.
 Value rounding_error(Value size, DType dtype) { return (size * limits(dtype).epsilon) + 1e-290; }
 
-Value one_for_zero(Value x) { return aten::where(x == 0, 1, x); }
-
 /// Each matrix of a batch has its own `i` and `j`.
 Value entry(Value a, Value i, Value j) {
   return aten::sum(aten::where((row_numbers(a) == i) & (column_numbers(a) == j), a, 0), {-2, -1},
@@ -221,11 +219,11 @@ Triangular split_pairs(const Similar& schur) {
           aten::where(opens, pair.first, aten::where(closes, preceding(pair.second), band(h, 0)))};
 }
 
-/// Of the matrix scaled by `scale_of`. Only the first `basis_rows` rows of the basis are computed.
+/// Of the normalized matrix. Only the first `basis_rows` rows of the basis are computed.
 Triangular triangulate(Value given, Size basis_rows) {
-  const Value a = doubled(given);
+  const Value a = normalized(given);
   const Value basis = identity(leading(a, 2), basis_rows, a.size(-1), a.dtype());
-  const auto [isolated, rest] = isolate({a / scale_of(a), basis});
+  const auto [isolated, rest] = isolate({a, basis});
   return split_pairs(to_schur_form(to_hessenberg(balance(isolated, rest)), given.dtype()));
 }
 

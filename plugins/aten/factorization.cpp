@@ -44,7 +44,7 @@ LuFactors factor_lu(Value a, bool pivot) {
     const Value order = swapped(rows, j, best);
     const Value m = take_rows(now[0], order);
     const Value head = row(column(m, j), j);
-    const Value factors = column(m, j) / aten::where(head == 0, 1, head);
+    const Value factors = column(m, j) / one_for_zero(head);
     const Value below = aten::where(columns == j, factors, m - factors * row(m, j));
     return {aten::where((rows > j) & (columns >= j), below, m),
             aten::where(positions(side) == j, aten::squeeze(best, -1) + 1, now[1]),

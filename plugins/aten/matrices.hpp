@@ -25,11 +25,11 @@ inline Value gathered(Value a, int64_t dim, Value indices) {
 inline Value row(Value a, Value index) { return gathered(a, -2, onnx::Unsqueeze(index, {0})); }
 inline Value column(Value a, Value index) { return gathered(a, -1, onnx::Unsqueeze(index, {0})); }
 
+inline Value one_for_zero(Value x) { return aten::where(x == 0, 1, x); }
 /// The largest magnitude in each matrix, with both axes kept; 1 for a matrix of zeros.
-inline Value scale_of(Value a) {
-  const Value largest = aten::amax(aten::abs(a), {-2, -1}, true);
-  return aten::where(largest == 0, 1, largest);
-}
+inline Value scale_of(Value a) { return one_for_zero(aten::amax(aten::abs(a), {-2, -1}, true)); }
+/// `a` in float64, scaled so that its largest entry is 1.
+inline Value normalized(Value a) { return doubled(a) / scale_of(doubled(a)); }
 /// The cheap measure by which LAPACK chooses pivots.
 inline Value pivot_size(Value a) {
   return is_complex(a) ? aten::abs(a.real()) + aten::abs(a.imag()) : aten::abs(a);

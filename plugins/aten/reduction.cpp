@@ -65,7 +65,7 @@ Value variance(const Context& ctx) {
 Value mean_of_parts(const Context& ctx) {
   const Value x = ctx.tensor("self");
   const Reduction over(ctx, x);
-  return is_complex(x) ? make_complex(over.mean(x.real()), over.mean(x.imag())) : over.mean(x);
+  return by_parts(x, [&](Value part) { return over.mean(part); });
 }
 
 }  // namespace

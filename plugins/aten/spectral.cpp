@@ -16,9 +16,6 @@ Value column_products(Value a, Value b) { return aten::sum(conjugate(a) * b, {-2
 
 Value squared(Value x) { return (conjugate(x) * x).real(); }
 
-/// `a` in float64, scaled so that its largest entry is 1.
-Value normalized(Value a) { return doubled(a) / scale_of(doubled(a)); }
-
 /// A unitary V for which the columns of `a` V are orthogonal. Round r rotates, all at once,
 /// the pairs of columns whose numbers add up to r modulo their count.
 Value orthogonalizer(Value a) {
