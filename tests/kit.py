@@ -25,6 +25,13 @@ class Fn(torch.nn.Module):
         return self.function(*args)
 
 
+def module(forward, **parts):
+    model = type("Net", (torch.nn.Module,), {"forward": forward})()
+    for name, part in parts.items():
+        setattr(model, name, part)
+    return model.eval()
+
+
 def opweave(*words, status=0, **env):
     """Run the command, check its exit status, and return all that it printed."""
     command = ["opweave", *map(str, words)]

@@ -18,7 +18,7 @@ import onnx
 import opweave
 import pytest
 import torch
-from kit import DYNAMIC, Fn, assert_matches, dims, op_types, open_session, run, write_plugin
+from kit import DYNAMIC, Fn, assert_matches, dims, module, op_types, open_session, run, write_plugin
 from opweave import builder
 from torch import nn, randn
 from torch._higher_order_ops import associative_scan, scan, while_loop
@@ -50,13 +50,6 @@ def refusal(model, *args, kind=opweave.CaptureError, **options):
     with pytest.raises(kind) as caught:
         export(model, *args, **options)
     return str(caught.value)
-
-
-def module(forward, **parts):
-    model = type("Net", (nn.Module,), {"forward": forward})()
-    for name, part in parts.items():
-        setattr(model, name, part)
-    return model.eval()
 
 
 def written(x):

@@ -7,19 +7,12 @@ import types
 import opweave
 import pytest
 import torch
-from kit import Fn
+from kit import Fn, module
 from opweave import export
 from torch import nn
 
 pytestmark = pytest.mark.filterwarnings("ignore::opweave.ExportWarning")
 X = torch.linspace(-3, 3, 4)
-
-
-def module(forward, **parts):
-    model = type("Net", (nn.Module,), {"forward": forward})()
-    for name, part in parts.items():
-        setattr(model, name, part)
-    return model.eval()
 
 
 def state_names(program):
