@@ -2,6 +2,7 @@
 // model does not load. A copy between them keeps them apart. docs/runtimes.md lists the cases.
 #include <algorithm>
 
+#include "core/finish/offsets.hpp"
 #include "core/finish/workarounds.hpp"
 
 namespace opweave::core {
@@ -20,7 +21,10 @@ struct Transposes {
 class Neighbours {
  public:
   explicit Neighbours(const Model& model)
-      : model_(model), producers_(model.tensors.size()), transposes_(model.tensors.size()) {}
+      : model_(model),
+        offsets_(model),
+        producers_(model.tensors.size()),
+        transposes_(model.tensors.size()) {}
 
   /// Nodes must come in the order in which they run.
   void add(const Node& node) {
@@ -176,17 +180,19 @@ class Neighbours {
                          lone_constant(model_, add->inputs[1]) &&
                          source(div->inputs[0]) == source(x) &&
                          type(mul.outputs[0]).shape == type(x).shape;
-    // With a mean taken off before, it is a layer norm.
+    // With a mean taken off before, it is a layer norm, whose kernel is less exact than these ops.
     const Node* sub = made_by(x, "Sub");
     const Node* centre = operand_made_by(sub, "ReduceMean");
-    return !is_norm || (centre != nullptr && (source(sub->inputs[0]) != source(centre->inputs[0]) ||
-                                              !keeps_axes(*centre)));
+    return !is_norm ||
+           (centre != nullptr && (source(sub->inputs[0]) != source(centre->inputs[0]) ||
+                                  !keeps_axes(*centre) || offsets_.has(sub->inputs[0])));
   }
   static bool keeps_axes(const Node& node) {
     return node.attribute_or<int64_t>("keepdims", 1) != 0;
   }
 
   const Model& model_;
+  Offsets offsets_;
   std::vector<const Node*> producers_;
   std::vector<Transposes> transposes_;
 };

@@ -20,6 +20,7 @@ std::optional<double> lone_constant(const Model& model, TensorId id) {
 void apply_workarounds(Model& model, const Target& target) {
   if (target.workarounds.contains("empty_results")) respell_empty_results(model, target);
   if (target.workarounds.contains("small_sigmoids")) refine_small_sigmoids(model, target);
+  if (target.workarounds.contains("offset_norms")) centre_offset_norms(model, target);
   if (target.workarounds.contains("false_fusions")) prevent_false_fusions(model, target);
 }
 

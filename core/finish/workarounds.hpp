@@ -20,6 +20,9 @@ void respell_empty_results(Model& model, const Target& target);
 /// Spells out each Sigmoid whose smallest values matter, since the kernel rounds those to zero.
 void refine_small_sigmoids(Model& model, const Target& target);
 
+/// Takes the mean off before each LayerNormalization whose input may have a large one.
+void centre_offset_norms(Model& model, const Target& target);
+
 bool is_among(const Node& node, std::initializer_list<std::string_view> ops);
 
 /// The value of a constant of one element.

@@ -235,7 +235,7 @@ void parse_target_key(const Yaml& key, const Yaml& value, const std::string& fil
     for (const Yaml& item : value.items()) target.avoid.push_back(parse_avoided(item, file));
   };
   const auto read_workarounds = [&] {
-    const Names known = {"empty_results", "false_fusions", "small_sigmoids"};
+    const Names known = {"empty_results", "false_fusions", "offset_norms", "small_sigmoids"};
     for (const Yaml& item : value.one_or_more())
       target.workarounds.insert(known[choice(item, known)]);
   };

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "attention_mask.hpp"
+#include "matmul.hpp"
 #include "numeric.hpp"
 #include "spatial.hpp"
 
@@ -50,14 +51,15 @@ class Attention {
     AttentionMask mask(given_mask(ctx), whole_causal_mask(ctx), query.dtype());
     if (ctx.assumes_finite()) mask.gate_blind_queries();
     gate_ = mask.gate;
-    scores_ = onnx::MatMul(query * score_scale(ctx), swap_last_axes(for_each_head(ctx, "key")));
+    scores_ = numeric::matrix_product(query * score_scale(ctx),
+                                      swap_last_axes(for_each_head(ctx, "key")));
     if (!mask.bias.is_none()) scores_ = onnx::Add(scores_, mask.bias);
     weights_ = ctx.assumes_finite() ? onnx::Softmax(scores_, "axis"_a = -1) : softmax_with_sink();
     require(!ctx.has("dropout_mask"), "'dropout_mask' is only for PyTorch's own tests");
     if (ctx.floating("dropout_p") > 0) {
       weights_ = aten::dropout(weights_, ctx.scalar("dropout_p"), true);
     }
-    mixed_ = onnx::MatMul(weights_, for_each_head(ctx, "value"));
+    mixed_ = numeric::matrix_product(weights_, for_each_head(ctx, "value"));
   }
 
   Value output() const { return rescaled(mixed_); }
@@ -175,12 +177,13 @@ ValueList multi_head(const Context& ctx, const ValueList& inputs, int64_t heads)
     return split_heads(aten::linear(inputs[i], weights[i], biases[i]), heads);
   };
   const double scale = 1 / std::sqrt(ctx.integer("embed_dim") / heads);
-  const Value scores = onnx::MatMul(project(0) * scale, swap_last_axes(project(1)));
+  const Value scores = numeric::matrix_product(project(0) * scale, swap_last_axes(project(1)));
   const Value shares =
       ctx.has("mask") ? Op("aten::_masked_softmax")(scores, ctx.tensor("mask").to(DType::boolean),
                                                     3, ctx.optional("mask_type"))
                       : aten::softmax(scores, -1);
-  const Value mixed = flatten_last(aten::transpose(onnx::MatMul(shares, project(2)), 1, 2), 2);
+  const Value mixed =
+      flatten_last(aten::transpose(numeric::matrix_product(shares, project(2)), 1, 2), 2);
   return {aten::linear(mixed, ctx.tensor("proj_weight"), ctx.tensor("proj_bias")), shares};
 }
 

@@ -32,6 +32,22 @@ Value as_the_kernel_rounds(const Context& ctx, Value x, Value grid) {
   return (pixels - edge) / (span / 2) - 1;
 }
 
+/// Runtimes turn coordinates into ints, which overflows for points far away, as a projection gives
+/// them. All beyond this bound read the same pixels. NaN lies before an image, but past a
+/// volume, as PyTorch's kernels have it.
+Value within_reach(Value grid) {
+  constexpr double bound = 8;
+  if (grid.rank() > 4) return onnx::Where(grid < bound, onnx::Max(grid, -bound), bound);
+  return onnx::Where(grid > -bound, onnx::Min(grid, bound), -bound);
+}
+
+/// Whether PyTorch multiplies by the weights of a point that is NaN or infinite.
+bool spreads_lost_points(const Context& ctx) {
+  const int64_t mode = ctx.integer("interpolation_mode");
+  const bool is_image = ctx.tensor("input").rank() == 4;
+  return mode == 2 || (is_image && mode == 0 && ctx.integer("padding_mode") == 0);
+}
+
 }  // namespace
 
 OPWEAVE_TRANSLATION(grid_sampler) {
@@ -42,11 +58,15 @@ OPWEAVE_TRANSLATION(grid_sampler) {
   if (is_half(x.dtype())) grid = as_the_kernel_rounds(ctx, x, grid);
   Shape shape = joined(first_sizes(x, 2), last_sizes(grid, grid.rank() - 1));
   shape.pop_back();
-  return onnx::GridSample(numeric::widen(x), grid, "align_corners"_a = ctx.integer("align_corners"),
-                          "mode"_a = modes.at(ctx.integer("interpolation_mode")),
-                          "padding_mode"_a = paddings.at(ctx.integer("padding_mode")))
-      .with_shape(shape)
-      .to(x.dtype());
+  const bool is_bounded = !assumes_finite() && ctx.integer("padding_mode") != 2;
+  Value samples = onnx::GridSample(numeric::widen(x), is_bounded ? within_reach(grid) : grid,
+                                   "align_corners"_a = ctx.integer("align_corners"),
+                                   "mode"_a = modes.at(ctx.integer("interpolation_mode")),
+                                   "padding_mode"_a = paddings.at(ctx.integer("padding_mode")))
+                      .with_shape(shape);
+  if (!assumes_finite() && spreads_lost_points(ctx))
+    samples = samples + aten::unsqueeze(aten::sum(grid * 0, Ints{-1}), 1);
+  return samples.to(x.dtype());
 }
 
 // ONNX's AffineGrid puts the one point of an aligned axis of size 1 at -1; PyTorch puts it at 0.

@@ -26,7 +26,7 @@ ValueList matrices(Value stack) {
 }
 
 Value grouped_product(Value left, Value right, Value ends) {
-  if (left.rank() == 3 && right.rank() == 3) return onnx::MatMul(left, right);
+  if (left.rank() == 3 && right.rank() == 3) return aten::matmul(left, right);
   const bool ragged_left = left.rank() == 2;
   const bool ragged_right = right.rank() == 2;
   const ValueList lefts =

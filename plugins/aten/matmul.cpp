@@ -1,12 +1,12 @@
 // Products of matrices and vectors.
+#include "matmul.hpp"
+
 #include "numeric.hpp"
 
 using namespace opweave;
 using namespace opweave::numeric;
 
-namespace {
-
-Value matrix_product(Value a, Value b) {
+Value numeric::matrix_product(Value a, Value b) {
   if (is_complex(a) || is_complex(b)) {
     return make_complex(matrix_product(a.real(), b.real()) - matrix_product(a.imag(), b.imag()),
                         matrix_product(a.real(), b.imag()) + matrix_product(a.imag(), b.real()));
@@ -16,12 +16,19 @@ Value matrix_product(Value a, Value b) {
     if (b.rank() == 1) return aten::squeeze(matrix_product(a, aten::unsqueeze(b, 1)), -1);
     if (a.rank() == 1) return aten::squeeze(matrix_product(aten::unsqueeze(a, 0), b), -2);
   }
-  if (known_empty(a) || known_empty(b)) {
-    const Shape batch = broadcast(leading(a, 2), leading(b, 2));
-    return filled(joined(batch, {a.size(-2), b.size(-1)}), 0, a.dtype());
-  }
-  return onnx::MatMul(a, b);
+  const auto batch = [&] { return broadcast(leading(a, 2), leading(b, 2)); };
+  if (known_empty(a) || known_empty(b))
+    return filled(joined(batch(), {a.size(-2), b.size(-1)}), 0, a.dtype());
+  if (b.rank() < 3 || a.size(-1).lowest() > 0 || b.size(-2).lowest() > 0) return onnx::MatMul(a, b);
+  // Of a batch of empty sums, ONNX Runtime 1.26 may set only the first to zero, and it takes the
+  // batch from the left operand alone.
+  const Size terms = a.size(-1);
+  const Value product = onnx::MatMul(aten::expand(a, joined(batch(), {a.size(-2), terms})), b);
+  const bool is_then_empty = (terms - a.size(-2)).lowest() >= 0;
+  return is_then_empty ? product : onnx::Where((terms > 0).to(DType::boolean), product, 0);
 }
+
+namespace {
 
 bool suits_gemm(Value a, Value b) {
   return a.rank() == 2 && b.rank() == 2 && is_real_floating(a) && !known_empty(a) &&

@@ -102,6 +102,38 @@ Value resize_node(Value x, const Stretches& stretches, const std::vector<Arg>& a
   return onnx::Resize.apply(joined({x}, arguments)).with_shape(shape);
 }
 
+/// A linear Resize reads a neighbour, with a weight of zero, even along an axis that stays, and in
+/// a tensor of three axes those are the batch and the channels. So that no NaN crosses over, the
+/// axes that stay join the channels. `resize` takes an image with just the others.
+template <class Resize>
+Value along_changing_axes(Value x, const Stretches& stretches, const Resize& resize) {
+  Ints order{0, 1};
+  Stretches changing;
+  for (const Stretch& each : stretches) {
+    if (known_equal(each.input, each.output)) {
+      order.push_back(each.axis);
+    } else {
+      changing.push_back(each);
+    }
+  }
+  if (changing.empty()) return x;
+  if (changing.size() == stretches.size() && changing.size() > 1) return resize(x, stretches);
+  Shape result;
+  for (const Axis axis : order) result.push_back(x.size(axis));
+  Shape image{x.size(0), product(result, 1)};
+  for (const Stretch& each : changing) {
+    order.push_back(each.axis);
+    result.push_back(each.output);
+  }
+  if (changing.size() == 1) changing.insert(changing.begin(), {.input = 1, .output = 1});
+  for (Stretch& each : changing) {
+    each.axis = std::ssize(image);
+    image.push_back(each.input);
+  }
+  const Value resized = resize(reshaped(aten::permute(x, order), image), changing);
+  return aten::movedim(reshaped(resized, result), iota(0, x.rank()), order);
+}
+
 /// Whether each pixel is simply repeated, in spite of PyTorch's rounded step.
 bool repeats_pixels(const Stretch& stretch, bool centred) {
   const std::optional<float> scale = stretch.scale();
@@ -296,12 +328,16 @@ Value resize_by_filter(const Context& ctx, int radius) {
   }
   require(is_floating(dtype), "PyTorch filters integer images in fixed point; convert to float");
   // Resize computes its coordinates in float32, and does not antialias as PyTorch does.
-  const auto target = resize_target(stretches);
-  if (target && dtype != DType::float64 && !filter.antialias) {
-    const char* coordinates = filter.aligned ? "align_corners" : "half_pixel";
-    return resize_node(x, stretches,
-                       joined(*target, {"coordinate_transformation_mode"_a = coordinates,
-                                        "mode"_a = radius == 1 ? "linear" : "cubic"}));
+  if (resize_target(stretches) && dtype != DType::float64 && !filter.antialias) {
+    const auto resize = [&](Value image, const Stretches& wanted) {
+      const char* coordinates = filter.aligned ? "align_corners" : "half_pixel";
+      return resize_node(
+          image, wanted,
+          joined(resize_target(wanted).value(), {"coordinate_transformation_mode"_a = coordinates,
+                                                 "mode"_a = radius == 1 ? "linear" : "cubic"}));
+    };
+    if (radius > 1 || assumes_finite()) return resize(x, stretches);
+    return along_changing_axes(x, stretches, resize);
   }
   if (is_half(dtype)) x = x.to(DType::float32);
   for (const Stretch& each : stretches) {

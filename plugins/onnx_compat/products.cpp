@@ -71,10 +71,18 @@ Term contract(const Term& a, const Term& b, const std::string& needed) {
     shape.push_back(product(tensor.shape(), batch.size() + outer.size()));
     return reshape(tensor, shape);
   };
-  Value result = MatMul(matrices(a, b, rows), move_axis(matrices(b, a, columns), -1, -2));
-  // Of a batch of empty sums, ONNX Runtime 1.26 sets only the first to zero.
-  if (const Size count = product(a.sizes(inner)); !batch.empty() && count.lowest() < 1)
-    result = Where((count > 0).to(DType::boolean), result, 0);
+  Value left = matrices(a, b, rows);
+  // Of a batch of empty sums, ONNX Runtime 1.26 may set only the first to zero, and it takes the
+  // batch from the left operand alone.
+  const Size count = left.size(-1);
+  const bool may_be_empty = !batch.empty() && count.lowest() < 1;
+  if (may_be_empty) {
+    Shape wanted = b.sizes(batch);
+    wanted.insert(wanted.end(), {1, 1});
+    left = Expand(left, wanted);
+  }
+  Value result = MatMul(left, move_axis(matrices(b, a, columns), -1, -2));
+  if (may_be_empty) result = Where((count > 0).to(DType::boolean), result, 0);
   Shape shape = result.shape();
   shape.resize(batch.size());
   for (const Size size : a.sizes(rows)) shape.push_back(size);

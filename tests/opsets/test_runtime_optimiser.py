@@ -130,7 +130,12 @@ def test_neighbours_that_merge_rightly_get_no_copy():
     def model(x, w):
         image = x.view(1, 1, 8, 8)
         resized = F.interpolate(image.permute(0, 3, 1, 2), scale_factor=2, mode="bilinear")
-        return norm(centred(x), w), norm(x, w), F.conv2d(F.pad(image, (0, 1, 0, 1)), image), resized
+        return (
+            norm(centred(x @ x), w),
+            norm(x, w),
+            F.conv2d(F.pad(image, (0, 1, 0, 1)), image),
+            resized,
+        )
 
     assert not {"Concat", "DepthToSpace"} & set(op_types(check(model, randn(8, 8), randn(8))))
 

@@ -1,6 +1,6 @@
 # Kernels of ONNX Runtime that exist, but give wrong results or fail when they run.
 target:
-  workarounds: [small_sigmoids]
+  workarounds: [offset_norms, small_sigmoids]
   avoid:
     # The vectorised loops compare the low halves as signed, so they go wrong past 2^31.
     - {op: [Clip, Max, Min, ReduceMax, ReduceMin, Sign], when: {input0: {dtype: int64, rank: {min: 1}}}}
