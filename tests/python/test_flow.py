@@ -171,7 +171,7 @@ def counts_in_a_global(x):
 
 
 def test_globals_are_joined_and_set_back():
-    export(counts_in_a_global, randn(3, 4))
+    export(counts_in_a_global, randn(3, 4), expose_state=False)
     assert SEEN == {"count": 0} and type(SEEN["count"]) is int
     assert [run(torch.ones(1, 4) * sign)[0].sum() for sign in (1, -1)] == [8, 0]
 

@@ -24,7 +24,9 @@ from opweave._direct.review import review
 from opweave._direct.run import Request, Run
 from opweave._direct.tape import Step, place_of
 from opweave._direct.type_tests import patches_for_type_tests
+from opweave._exported.autograd import symbolic_functions_kept
 from opweave._frontend.axes import Axes
+from opweave._frontend.surroundings import Surroundings
 from opweave.errors import CaptureError, Error, warn
 
 _MOST_RUNS = 200
@@ -73,9 +75,11 @@ def _fixed_axes(run: Run) -> dict[tuple[int, int], str]:
 class Capture:
     """Each run may teach it something for the next."""
 
-    def __init__(self, request: Request, declared: Axes) -> None:
+    def __init__(self, request: Request, declared: Axes, *, inline_autograd: bool) -> None:
+        self._inline_autograd = inline_autograd
         self._request, self.declared = request, declared
         self._axes = read_axes(request.sample, declared)
+        self.surroundings = Surroundings(request.model)
         self._plan = Plan(Call, lambda: patches_for_type_tests(request.model))
 
     def run(self) -> Run:
@@ -105,10 +109,15 @@ class Capture:
 
     def _attempt(self, settled: Iterable[int] = ()) -> tuple[Run, Exception | None]:
         self._plan.has_changed = False
+        self.surroundings.undo()
         run = Run(self._request, self._axes, self._plan)
         run.recorder.settled.update(settled)
         try:
-            with contextlib.suppress(Replan), self._plan.patches.applied():
+            with (
+                contextlib.suppress(Replan),
+                symbolic_functions_kept(inline_others=self._inline_autograd),
+                self._plan.patches.applied(),
+            ):
                 run.call_model()
         except Exception as error:
             failure = run.recorder.failure

@@ -12,6 +12,8 @@ from opweave._direct.run import Run
 from opweave._direct.tape import ASSUME, values_in
 from opweave._frontend.eager import Eager, agree
 from opweave._frontend.forgotten import forgotten_state
+from opweave._frontend.holders import Entries, Holder
+from opweave._frontend.surroundings import Surroundings
 from opweave.errors import CaptureError
 
 
@@ -39,23 +41,30 @@ def review(run: Run) -> None:
         pass_copies(main)
 
 
-def refuse_state_of_other_paths(run: Run, eager: Eager) -> None:
+def refuse_state_of_other_paths(run: Run, eager: Eager, surroundings: Surroundings) -> None:
     """A path that the example does not take may leave a number that changes the next call."""
 
-    def results(changes: list[tuple[dict[Any, Any], Any, Any]]) -> list[Any]:
+    def results(changes: list[tuple[Holder, Any, Any]]) -> list[Any]:
+        surroundings.undo()
         with eager.rehearsal(), contextlib.ExitStack() as stack:
-            for owner, key, value in changes:
-                if key in owner:
-                    stack.callback(owner.__setitem__, key, owner[key])
-                    owner[key] = value
+            for holder, key, value in changes:
+                if key in (items := holder.read()):
+                    stack.callback(holder.write, items)
+                    holder.write(items | {key: value})
             return eager.call(run.request.sample)  # type: ignore[no-any-return]
 
-    names = {path.rpartition(".")[2] for path in run.loose}
+    def name_of(holder: Holder, key: Any) -> str | None:
+        is_attribute = type(holder) is Entries and str(key) in attributes
+        return str(key) if is_attribute else surroundings.name_of(holder)
+
+    attributes = {path.rpartition(".")[2] for path in run.loose}
     for trace in run.flow.traces:
-        changes = [each for each in trace if str(each[1]) in names]
-        try:
-            is_state = changes and not agree(results([]), results(changes))
-        except Exception:
-            continue  # PyTorch has no result, or the weights have no data.
-        if is_state:
-            raise forgotten_state({str(key) for _, key, _ in changes})
+        if not (changes := [each for each in trace if name_of(*each[:2])]):
+            continue
+        with surroundings.as_at_the_start():
+            try:
+                is_state = not agree(results([]), results(changes))
+            except Exception:
+                continue  # PyTorch has no result, or the weights have no data.
+            if is_state:
+                raise forgotten_state({str(name_of(*each[:2])) for each in changes})

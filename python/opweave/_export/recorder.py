@@ -15,9 +15,10 @@ from opweave._conversion.settings import Settings
 from opweave._frontend import axes as dynamic
 from opweave._frontend.captured import CapturedModel
 from opweave._frontend.eager import Eager, agree
-from opweave._frontend.forgotten import refuse_forgotten_state
+from opweave._frontend.forgotten import refuse_forgotten_state, refuse_state_in_surroundings
 from opweave._frontend.modes import exporting
 from opweave._frontend.sample import Sample
+from opweave._frontend.surroundings import Surroundings
 from opweave._torch.patching import collection_paused
 from opweave.errors import CaptureError, warn
 
@@ -94,6 +95,21 @@ def _is_faithful(captured: ExportedModel) -> bool:
         return agree(Eager(captured.exported_program.module()).run(sample), expected)
     except Exception:
         return False
+
+
+def _require_kept_state(
+    settings: Settings,
+    eager: Eager,
+    sample: Sample,
+    loose: set[str] | None,
+    surroundings: Surroundings,
+) -> None:
+    if settings.expose_state is False:
+        surroundings.undo()
+        return
+    refuse_state_in_surroundings(eager, sample, surroundings)
+    with surroundings.as_at_the_start():
+        refuse_forgotten_state(eager, sample, loose)
 
 
 def _weight_names(model: Any, names: Sequence[str]) -> dict[str, str]:
@@ -202,21 +218,24 @@ class Recorder:
             from opweave._direct.captured import DirectModel
             from opweave._direct.containers import OpenEager
             from opweave._direct.review import refuse_state_of_other_paths
-            from opweave._exported.autograd import symbolic_functions_kept
 
+        capture = None
         try:
             capture = self._capture(settings) if earlier is None else earlier.capture
-            with collection_paused(), symbolic_functions_kept(inline_others=self.inline_autograd):
+            with collection_paused():
                 run = capture.run()
         except CaptureError as error:
-            other = self._in_place_of_direct(settings, error) if self.capture == "auto" else None
-            if other is None:
+            if self.capture != "auto":
+                raise
+            if capture is not None:
+                capture.surroundings.undo()
+            if (other := self._in_place_of_direct(settings, error)) is None:
                 raise
             return other
         eager = OpenEager(self.model, self.training, run.unheld_tensors)
-        if run.loose and settings.expose_state is not False:
-            refuse_forgotten_state(eager, run.request.sample, run.loose)
-            refuse_state_of_other_paths(run, eager)
+        _require_kept_state(settings, eager, run.request.sample, run.loose, capture.surroundings)
+        if settings.expose_state is not False:
+            refuse_state_of_other_paths(run, eager, capture.surroundings)
 
         def export() -> Any:
             return dataclasses.replace(self, capture="export").record(settings)[0].exported_program
@@ -244,8 +263,8 @@ class Recorder:
             dynamic.require_all_found(shapes, len(axes) + len(ints))
         has_rows = bool(_module_patterns(settings))
         request = Request(self.model, sample, inputs, Settings().options(), has_rows, ints)
-        exposes_inputs = settings.expose_state is True
-        return Capture(dataclasses.replace(request, exposes_inputs=exposes_inputs), axes)
+        request = dataclasses.replace(request, exposes_inputs=settings.expose_state is True)
+        return Capture(request, axes, inline_autograd=self.inline_autograd)
 
     def _in_place_of_direct(
         self, settings: Settings, error: CaptureError
@@ -276,9 +295,10 @@ class Recorder:
         axes = self._declared_axes(signature, sample, inputs, shapes, settings)
         if shapes is None and axes:
             shapes = dynamic.to_dynamic_shapes(signature, sample, axes)
-        patterns = _module_patterns(settings)
+        patterns, surroundings = _module_patterns(settings), Surroundings(self.model)
 
         def capture_on(sample: Sample, has_dynamic_ones: bool) -> Any:
+            surroundings.undo()
             return capture(
                 self.model,
                 sample,
@@ -290,8 +310,7 @@ class Recorder:
 
         result = capture_for_all_sizes(capture_on, Eager(self.model, self.training), sample, axes)
         eager = Eager(self.model, self.training, list(result.program.constants.values()))
-        if settings.expose_state is not False:
-            refuse_forgotten_state(eager, sample, result.loose_state)
+        _require_kept_state(settings, eager, sample, result.loose_state, surroundings)
         bounded = {key for key, declared in axes.items() if dynamic.is_bounded(declared)}
         captured = ExportedModel(result.program, eager, sample, bounded)
         captured.name_axes(axes)

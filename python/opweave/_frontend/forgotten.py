@@ -9,6 +9,7 @@ import torch
 from opweave._frontend.eager import Eager, agree
 from opweave._frontend.sample import Sample
 from opweave._frontend.snapshot import Snapshot
+from opweave._frontend.surroundings import Surroundings
 from opweave.errors import CaptureError
 
 
@@ -57,10 +58,33 @@ def refuse_forgotten_state(eager: Eager, sample: Sample, loose: set[str] | None)
     raise forgotten_state(loose)
 
 
+def refuse_state_in_surroundings(eager: Eager, sample: Sample, surroundings: Surroundings) -> None:
+    """What forward has changed there stays if it is only a cache or a note."""
+
+    def second_call(forgets: bool) -> list[Any]:
+        surroundings.undo()
+        with eager.rehearsal():
+            eager.call(sample.varied())
+            if forgets:
+                surroundings.undo()
+            results: list[Any] = eager.call(sample)
+        return results
+
+    if not (changed := surroundings.changed()):
+        return
+    with surroundings.as_at_the_start():
+        try:
+            is_state = not agree(second_call(forgets=False), second_call(forgets=True))
+        except Exception:
+            return  # PyTorch has no second result, or the weights have no data.
+        if is_state:
+            raise forgotten_state(changed)
+
+
 def forgotten_state(loose: set[str]) -> CaptureError:
     return CaptureError(
         f"the model's next result depends on what forward leaves in {', '.join(sorted(loose))}, "
-        "but only a tensor that keeps its shape and dtype can be state\n"
-        "  help: start each as a tensor of its own with its final shape, or pass it in and out of "
-        "forward; expose_state=False exports the first call alone"
+        "but only a tensor of the model's that keeps its shape and dtype can be state\n"
+        "  help: start each as a buffer with its final shape, or pass it in and out of forward; "
+        "expose_state=False exports the first call alone"
     )

@@ -128,6 +128,24 @@ class Snapshot:
                     if not isinstance(value, _LEAVES) and id(value) not in seen:
                         seen.add(id(value))
                         pending.append((_path(name, key), value))
+        self._objects = pending
+
+    def beyond(self) -> Iterator[tuple[str, Any]]:
+        """The classes, hooks, functions and other objects that it has met, but does not cover."""
+        for path, each in self._objects:
+            yield path, type(each) if id(each) in self.opened else each
+            if isinstance(each, torch.nn.Module):
+                yield from ((path, hook) for hook in private.forward_hooks(each))
+
+    @functools.cached_property
+    def opened(self) -> set[int]:
+        """The identities of the objects whose contents it covers."""
+        covered = {id(container) for container, _, _, _ in self._contents}
+        return {
+            id(each)
+            for _, each in self._objects
+            if id(each) in covered or id(getattr(each, "__dict__", None)) in covered
+        }
 
     @functools.cached_property
     def values(self) -> dict[str, Any]:

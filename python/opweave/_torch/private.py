@@ -89,6 +89,10 @@ def registries(module: torch.nn.Module) -> list[Any]:
     return [module._parameters, module._buffers]
 
 
+def forward_hooks(module: torch.nn.Module) -> list[Any]:
+    return [*module._forward_pre_hooks.values(), *module._forward_hooks.values()]
+
+
 @contextlib.contextmanager
 def buffer_assignment_hooks() -> Iterator[list[Any]]:
     """Gathers the handles of the hooks by which torch.export sees assignments to buffers."""

@@ -11,7 +11,6 @@ from typing import Any, TypeAlias
 
 import torch
 
-from opweave._direct.flow.holders import Cell, Holder, Items, Row, Whole, holders_of
 from opweave._direct.flow.journal import Journal
 from opweave._direct.flow.kinds import ABSENT, Form, Kind
 from opweave._direct.flow.likeness import (
@@ -30,6 +29,7 @@ from opweave._direct.flow.variants import Variant
 from opweave._direct.numbers import SYMBOLIC, Bool, Flag
 from opweave._direct.stand_in import StandIn
 from opweave._direct.tape import Value
+from opweave._frontend.holders import Cell, Holder, Items, Row, Whole, holders_of
 from opweave._torch.private import pytree
 
 # It makes an object of the joined state, from what the columns have become.

@@ -13,8 +13,8 @@ from typing import Any, TypeAlias
 
 import torch
 
-from opweave._direct.flow.holders import Cell, Entry, Holder, Items, holders_of
 from opweave._direct.flow.plan import Unjoinable
+from opweave._frontend.holders import Cell, Entry, Holder, Items, holders_of
 
 Changes: TypeAlias = dict[Holder, Items]
 

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 from collections.abc import Callable, Collection, Sequence
 from types import CellType
 from typing import Any
 
 from opweave._direct.arithmetic import Scope
-from opweave._direct.flow.holders import Entries, Holder, Items
 from opweave._direct.flow.journal import Changes, Journal
 from opweave._direct.tape import Block
+from opweave._frontend.holders import Holder, Items
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,12 +49,16 @@ class Path:
     def items(self, holder: Holder) -> Items:
         return self.changes.get(holder, holder.before)
 
-    def plain_changes(self) -> list[tuple[Any, Any, Any]]:
-        """Each with its dict and its key."""
-        return [
-            (holder.target, key, value)
-            for holder, items in self.changes.items()
-            for key, value in items.items()
-            if type(holder) is Entries and holder.before.get(key, value) is not value
-            if type(value) in (bool, int, float, str, type(None))
-        ]
+    def plain_changes(self) -> list[tuple[Holder, Any, Any]]:
+        """Each with its holder, which outlasts the journal, and its key."""
+        found = []
+        for holder, items in self.changes.items():
+            lasting = copy.copy(holder)
+            lasting.before = {}
+            found += [
+                (lasting, key, value)
+                for key, value in items.items()
+                if holder.before.get(key, value) is not value
+                if type(value) in (bool, int, float, str, type(None))
+            ]
+        return found

@@ -13,7 +13,6 @@ from typing import Any
 import torch
 
 from opweave._direct import sources
-from opweave._direct.flow.holders import Holder
 from opweave._direct.flow.kinds import Kinds
 from opweave._direct.flow.plan import Caution, Plan, Region, Replan
 from opweave._direct.flow.positions import bounding_sizes
@@ -23,6 +22,7 @@ from opweave._direct.numbers import Node
 from opweave._direct.recorder import Recorder
 from opweave._direct.symbolic_calls import redirected
 from opweave._direct.tape import ASSUME, Operator, Value, operands, place_of
+from opweave._frontend.holders import Holder
 from opweave._rewrite import patches, source
 from opweave._rewrite.rewriter import is_rewritten
 from opweave._torch import private
@@ -88,7 +88,7 @@ class Flow:
         # What joins have written, each with the keys.
         self.written: list[tuple[Holder, list[Any]]] = []
         # For each path that data chooses, the plain values that it puts in the place of others.
-        self.traces: list[list[tuple[dict[Any, Any], Any, Any]]] = []
+        self.traces: list[list[tuple[Holder, Any, Any]]] = []
         self._reason = ""
         self._sites: dict[FrameType, tuple[Sequence[Region], Any]] = {}
         self._guesses: collections.Counter[Any] = collections.Counter()
