@@ -16,3 +16,5 @@ def pytest_runtest_setup(item):
         pytest.skip("this torch has no TorchScript")
     if item.get_closest_marker("runs_fallback") and torch.__version__ < "2.13":
         pytest.skip("this torch cannot run fallback nodes")
+    if (marker := item.get_closest_marker("not_on_old_torch")) and torch.__version__ < "2.13":
+        pytest.skip(f"this torch {marker.args[0]}")

@@ -1,6 +1,8 @@
 """Drives the opweave command as its users do, and compares its models with eager PyTorch."""
 
+import contextlib
 import copy
+import functools
 import os
 import subprocess
 import textwrap
@@ -9,9 +11,12 @@ from pathlib import Path
 import onnx
 import onnxruntime
 import torch
+from opweave import export
 from torch.utils import _pytree as pytree
 
 DYNAMIC = torch.export.Dim.DYNAMIC
+# Its torch.export fails on some ops, or records them wrongly.
+OLD_TORCH = torch.__version__ < "2.13"
 
 onnxruntime.set_default_logger_severity(4)
 
@@ -40,13 +45,28 @@ def opweave(*words, status=0, **env):
     return done.stdout + done.stderr
 
 
-def capture(model, *args, dynamic=None):
-    """`dynamic` lists, for each argument, the axes whose size is left open."""
+def _module_and_shapes(model, dynamic):
     module = model if isinstance(model, torch.nn.Module) else Fn(model)
     shapes = dynamic and tuple(dict.fromkeys(axes, DYNAMIC) for axes in dynamic)
-    if shapes and isinstance(module, Fn):
-        shapes = (shapes,)
-    return torch.export.export(module, copy.deepcopy(args), dynamic_shapes=shapes)
+    return module, (shapes,) if shapes and isinstance(module, Fn) else shapes
+
+
+@contextlib.contextmanager
+def _recurrent_weights_put_back(module):
+    """These layers renew a list of their weights, which an old torch.export takes for state."""
+    with contextlib.ExitStack() as hooks:
+        for layer in module.modules() if OLD_TORCH else ():
+            if isinstance(layer, torch.nn.RNNBase):
+                put_back = functools.partial(setattr, layer, "_flat_weights", layer._flat_weights)
+                hooks.enter_context(layer.register_forward_hook(lambda *_, f=put_back: f()))
+        yield
+
+
+def capture(model, *args, dynamic=None):
+    """`dynamic` lists, for each argument, the axes whose size is left open."""
+    module, shapes = _module_and_shapes(model, dynamic)
+    with _recurrent_weights_put_back(module):
+        return torch.export.export(module, copy.deepcopy(args), dynamic_shapes=shapes)
 
 
 def save(model, *args, dynamic=None):
@@ -146,6 +166,20 @@ def check(model, *args, dynamic=None, others=(), opsets=(None,), flags=(), **tol
         for sample in (args, *others):
             assert_matches(model, *sample, sessions=sessions, **tolerances)
     return proto
+
+
+def check_directly(model, *args, dynamic=None, others=(), **tolerances):
+    """As `check`, but by opweave's own capture."""
+    module, shapes = _module_and_shapes(model, dynamic)
+    export(module.eval(), args, "m.onnx", dynamic_shapes=shapes, capture="direct")
+    onnx.checker.check_model("m.onnx", full_check=True)
+    for sample in (args, *others):
+        assert_matches(model, *sample, **tolerances)
+    return onnx.load("m.onnx")
+
+
+# For what an old torch can run, but not save.
+check_on_any_torch = check_directly if OLD_TORCH else check
 
 
 def write_plugin(body, name="acme"):

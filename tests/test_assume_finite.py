@@ -28,6 +28,7 @@ def test_guards_go(name):
     assert sorted(found) == sorted(nodes)
 
 
+@pytest.mark.not_on_old_torch("cannot record quantile")
 def test_only_tests_that_the_model_asks_for_remain():
     def others(x, index):
         return [

@@ -130,6 +130,7 @@ def test_a_derived_axis_must_have_its_form():
     stops(randn(10), randn(5), naming="")
 
 
+@pytest.mark.not_on_old_torch("also guards the image's area")
 def test_what_pytorch_assumes_of_every_axis_costs_nothing():
     model = nn.Sequential(nn.Conv2d(1, 2, 3, 2, 1), nn.BatchNorm2d(2), nn.Conv2d(2, 2, 1, 2)).eval()
     proto = check(model, randn(2, 1, 16, 16), dynamic=[[0, 2, 3]], others=[(randn(1, 1, 2, 1),)])

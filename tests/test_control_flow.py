@@ -54,6 +54,7 @@ def test_a_loop_runs_any_number_of_times():
     check_rows(halve, opsets=[16, None])
 
 
+@pytest.mark.not_on_old_torch("cannot record a map within a scan")
 def test_scan_and_map_nest():
     def nested(x):
         def step(state, row):
@@ -67,6 +68,7 @@ def test_scan_and_map_nest():
     check_rows(nested, opsets=[16, None])
 
 
+@pytest.mark.not_on_old_torch("fixes the rows of a map")
 def test_no_rows_give_an_empty_result_of_the_right_shape():
     def outer(x, y):
         return map_rows(lambda row, y: row[:, None] * y, x, y)
@@ -79,6 +81,7 @@ def test_no_rows_give_an_empty_result_of_the_right_shape():
     assert_matches(outer, torch.randn(2, 4), torch.randn(6))
 
 
+@pytest.mark.not_on_old_torch("allows no write in an arm")
 def test_an_arm_may_write_to_its_operand():
     def branch(x):
         y = x.clone()

@@ -19,7 +19,7 @@ import tiny_models
 import torch
 import transformers
 from acme_ops import SWISH, swish
-from kit import Fn, install, write_plugin
+from kit import OLD_TORCH, Fn, install, write_plugin
 from torch import nn
 
 ROOT = Path(__file__).parents[1]
@@ -117,6 +117,8 @@ def run_command(line):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda p: p.name)
 def test_examples(page, monkeypatch):
+    if OLD_TORCH and "runtime_library()" in "".join(text for _, text in examples(page)):
+        pytest.skip("this torch cannot run fallback nodes")
     monkeypatch.setenv("OPWEAVE_PLUGIN_PATH", str(Path("plugins").resolve()))
     monkeypatch.syspath_prepend(Path.cwd())
     names = {"opweave": opweave, "torch": torch, "onnxruntime": onnxruntime}

@@ -27,7 +27,7 @@ def is_faithful(exported, model, sample):
     """Whether PyTorch's own capture accepts this sample, and agrees with eager on it."""
     try:
         torch.testing.assert_close(exported.module()(*clones(sample)), model(*clones(sample)))
-    except (AssertionError, RuntimeError, IndexError):
+    except (AssertionError, RuntimeError, IndexError, NameError):  # 2.9's guards raise the last
         return False
     return True
 
@@ -59,7 +59,12 @@ def judge(programs, decomposed):
     return "ok", ""
 
 
-@pytest.mark.parametrize("decomposed", [False, True], ids=["as_captured", "decomposed"])
+DECOMPOSED = pytest.param(
+    True, marks=pytest.mark.not_on_old_torch("fails to decompose half of them")
+)
+
+
+@pytest.mark.parametrize("decomposed", [False, DECOMPOSED], ids=["as_captured", "decomposed"])
 def test_random_programs(decomposed):
     # Decomposing takes several times as long as all the rest.
     count = COUNT // 4 if decomposed else COUNT

@@ -53,13 +53,16 @@ std::string contradiction(const torch::Program& program, const torch::Node& call
   return {};
 }
 
-/// The same for `auto_functionalized_v2`, which passes what the op writes as an index into a list.
+/// The same for an op within `auto_functionalized`. Only its second version tells which arguments
+/// are written, by passing them as indices into a list.
 std::string contradiction_in_writes(const torch::Node& call, const Signature& declared) {
+  const bool tells_which = call.op.ends_with("_v2");
+  if (!tells_which && !declared.writes()) return "writes to an argument";
   for (const Parameter& parameter : declared.parameters) {
     const auto has = [&](const char* ending) {
       return std::ranges::count(call.keywords, "_" + parameter.name + ending) > 0;
     };
-    if (parameter.is_written != (has("_base_index") || has("_length")))
+    if (tells_which && parameter.is_written != (has("_base_index") || has("_length")))
       return (parameter.is_written ? "does not write '" : "writes '") + parameter.name + "'";
   }
   for (const std::string& name : call.keywords) {
@@ -73,7 +76,8 @@ void check_graph(const torch::Program& program, const torch::Graph& graph, Regis
   for (const torch::Node& node : graph.nodes) {
     torch::for_each_of<torch::GraphPointer>(
         node.arguments, [&](auto& inner) { check_graph(program, *inner, registry); });
-    const bool wraps = node.op == "higher_order::auto_functionalized_v2" && !node.arguments.empty();
+    const bool wraps =
+        node.op.starts_with("higher_order::auto_functionalized") && !node.arguments.empty();
     const auto* op = wraps ? std::get_if<std::string>(&node.arguments[0].value) : &node.op;
     const Declaration* declared = op != nullptr ? registry.declaration(*op) : nullptr;
     if (declared == nullptr) continue;

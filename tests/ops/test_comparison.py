@@ -8,7 +8,8 @@ EDGES = torch.tensor([nan, inf, -inf, 0.0, 1.0, 1.000001, -2.5])
 def test_every_pair_of_edges():
     def compare(a, b):
         return [
-            *(a == b, a != b, a < b, a <= b, a > b, a >= b, a.isclose(b, equal_nan=True)),
+            *(a == b, a != b, a < b, a <= b, a > b, a >= b, a.isclose(b)),
+            a.expand(-1, len(b)).isclose(b, equal_nan=True),
             *(a.maximum(b), a.minimum(b), a.fmax(b), a.fmin(b), a.heaviside(b), a.clamp(b, -b)),
             *(b.clamp(min=0), b.clamp(max=0), b.clamp(2, 1), b.clamp(nan, 1), b.isfinite()),
             *(b.isnan(), b.isposinf(), b.isneginf(), b.nan_to_num(), b.nan_to_num(1, 2, 3)),

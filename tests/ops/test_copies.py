@@ -1,3 +1,4 @@
+import pytest
 import torch
 from kit import assert_matches, capture, check, convert
 
@@ -36,6 +37,7 @@ def test_floats_are_reinterpreted():
     check(lambda x: (x.view(torch.int32) + 1).view(torch.float32), torch.randn(5), opsets=[26])
 
 
+@pytest.mark.not_on_old_torch("cannot decompose the write")
 def test_a_decomposed_write_to_a_transposed_tensor():
     def fill(x):
         return (x.t() * 2).index_fill_(0, torch.tensor([0, -1]), 1)

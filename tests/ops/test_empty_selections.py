@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from kit import check
+from kit import check_on_any_torch
 from torch.nn import functional as F
 
 
@@ -79,4 +79,6 @@ def test_no_rows(ops):
         kept = x[x[:, 0] > 0]
         return ops(kept, kept.argmax(1))
 
-    check(selected, torch.randn(9, 4), others=[(-torch.rand(9, 4),), (torch.eye(9, 4),)])
+    check_on_any_torch(
+        selected, torch.randn(9, 4), others=[(-torch.rand(9, 4),), (torch.eye(9, 4),)]
+    )

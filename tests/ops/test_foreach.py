@@ -1,11 +1,11 @@
 import torch
-from kit import check
+from kit import OLD_TORCH, check
 
 
 def test_foreach():
     def each(x, y):
         tensors, others = [x, y], [x + 1, y * 2]
-        changed = torch._foreach_clone(tensors)
+        changed = [x * 1, y * 1] if OLD_TORCH else torch._foreach_clone(tensors)
         torch._foreach_mul_(changed, others)
         torch._foreach_add_(changed, 2)
         torch._foreach_copy_(changed[:1], others[:1])

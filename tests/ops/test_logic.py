@@ -21,7 +21,7 @@ def test_bits_and_shifts_of_any_length(dtype):
     check(bits, x, torch.tensor([0, 1, 7, 8, 31, 32, 62, 63, 64, -1]).to(dtype))
 
 
-@pytest.mark.skipif(not hasattr(torch, "hash_tensor"), reason="an older torch")
+@pytest.mark.not_on_old_torch("cannot save a program with uint64")
 def test_hashes():
     def hashes(x):
         return torch.hash_tensor(x), torch.hash_tensor(x, 1, keepdim=True), torch.hash_tensor(x > 0)

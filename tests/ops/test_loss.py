@@ -1,6 +1,6 @@
 import pytest
 import torch
-from kit import check, convert, run, save, write_plugin
+from kit import OLD_TORCH, check, check_on_any_torch, convert, run, save, write_plugin
 from torch.nn import functional as F
 
 REDUCTIONS = ["none", "mean", "sum"]
@@ -14,7 +14,7 @@ def test_losses(reduction):
         plain = F.l1_loss, F.mse_loss, F.smooth_l1_loss, F.huber_loss, F.soft_margin_loss
         return [
             *(loss(x, y, **r) for loss in plain),
-            F.binary_cross_entropy(p.round(), x.sigmoid(), weight, **r),
+            F.binary_cross_entropy(p.round(), x.sigmoid(), None if OLD_TORCH else weight, **r),
             F.binary_cross_entropy_with_logits(x * 50, p, pos_weight=weight, **r),
             F.kl_div(x, y.relu(), log_target=True, **r),
             F.poisson_nll_loss(x, p * 3, full=True, **r),
@@ -32,7 +32,7 @@ def test_losses(reduction):
     def sample(count):
         return torch.randn(count, 4), torch.randn(count, 4), torch.arange(count) % 4
 
-    check(losses, *sample(3), dynamic=[[0]] * 3, others=[sample(6)])
+    check_on_any_torch(losses, *sample(3), dynamic=[[0]] * 3, others=[sample(6)])
 
 
 @torch.library.custom_op("loss_test::stand_in", mutates_args=())

@@ -1,7 +1,7 @@
 import math
 
 import torch
-from kit import check, convert, run, save, write_plugin
+from kit import check_on_any_torch, convert, run, save, write_plugin
 
 
 def test_sizes_follow_python():
@@ -14,7 +14,7 @@ def test_sizes_follow_python():
         return [torch.scalar_tensor(number, dtype=torch.float64) for number in numbers]
 
     others = [(torch.ones(size),) for size in (2, 5, 8)]
-    check(compute, torch.ones(3), dynamic=[[0]], others=others, rtol=1e-15, atol=0)
+    check_on_any_torch(compute, torch.ones(3), dynamic=[[0]], others=others, rtol=1e-15, atol=0)
 
 
 def test_items_follow_python():

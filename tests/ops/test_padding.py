@@ -1,6 +1,6 @@
 import pytest
 import torch
-from kit import check
+from kit import check, check_on_any_torch
 from torch import nn
 from torch.nn import functional as F
 
@@ -32,4 +32,4 @@ def test_sequences_are_padded_to_the_longest():
         batch = nn.utils.rnn.pad_sequence
         return batch(sequences), batch(sequences, True, -1.0, "left")
 
-    check(pad, torch.randn(2, 3), torch.randn(5, 3), torch.randn(1, 3))
+    check_on_any_torch(pad, torch.randn(2, 3), torch.randn(5, 3), torch.randn(1, 3))

@@ -1,7 +1,7 @@
 import math
 
 import torch
-from kit import check, write_plugin
+from kit import OLD_TORCH, check, write_plugin
 from torch.nn import functional as F
 
 
@@ -61,7 +61,7 @@ def test_triangles_and_diagonals():
     def matrices(x):
         return (
             x.tril(),
-            x.triu(x.shape[0] - 3),
+            x.triu(1 if OLD_TORCH else x.shape[0] - 3),
             (x > 0).tril(-1),
             x.diag(1),
             x[:, 0].diag(-2),

@@ -1,7 +1,7 @@
 import opweave
 import pytest
 import torch
-from kit import assert_matches, check, op_types
+from kit import assert_matches, check, check_on_any_torch, op_types
 from torch import nn
 
 LAYERS = {
@@ -18,7 +18,8 @@ def test_layers_take_any_batch(node):
     layer = LAYERS[node]().eval()
     others = [[torch.randn((3, 5, 3) if layer.batch_first else (2, 7, 3))]]
     axis = 0 if layer.batch_first else 1
-    assert node in op_types(check(layer, torch.randn(2, 5, 3), dynamic=[[axis]], others=others))
+    proto = check_on_any_torch(layer, torch.randn(2, 5, 3), dynamic=[[axis]], others=others)
+    assert node in op_types(proto)
 
 
 @pytest.mark.filterwarnings("ignore")

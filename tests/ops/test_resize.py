@@ -1,6 +1,6 @@
 import pytest
 import torch
-from kit import check, op_types
+from kit import OLD_TORCH, check, op_types
 from torch import nn
 from torch.nn import functional as F
 
@@ -52,7 +52,9 @@ def test_other_ranks_and_lanczos(dtype, tolerance):
         return (
             F.interpolate(x, scale_factor=1.7, mode="trilinear"),
             F.interpolate(x, (2, 9, 5)),
-            F.interpolate(x[0], (3, 11), mode="lanczos", antialias=True),
+            F.interpolate(
+                x[0], (3, 11), mode="bicubic" if OLD_TORCH else "lanczos", antialias=True
+            ),
             F.interpolate(x[0, 0], 9, mode="linear", align_corners=True),
             F.interpolate(x[0, 0], scale_factor=0.6, mode="nearest-exact"),
         )

@@ -1,6 +1,6 @@
 import pytest
 import torch
-from kit import check
+from kit import OLD_TORCH, check
 from torch import inf, nan
 
 
@@ -30,7 +30,7 @@ def test_exponents_and_neighbours_are_exact(dtype):
         1 - ends.eps / 2,
         1,
         3,
-        ends.max,
+        ends.max / 2 if OLD_TORCH else ends.max,  # its ldexp overflows on the way
         inf,
     ]
     x = torch.tensor(sizes, dtype=dtype)

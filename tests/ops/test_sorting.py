@@ -1,6 +1,6 @@
 import pytest
 import torch
-from kit import check
+from kit import check, check_on_any_torch
 from torch import inf, nan
 
 
@@ -45,7 +45,7 @@ def test_order_statistics():
 
     x = torch.randn(3, 6)
     x[1, 2] = nan
-    check(statistics, x, dynamic=[[0, 1]], others=[(torch.randn(4, 9),)])
+    check_on_any_torch(statistics, x, dynamic=[[0, 1]], others=[(torch.randn(4, 9),)])
 
 
 def test_rank_0_and_no_rows():
@@ -79,4 +79,4 @@ def test_counting():
         ]
 
     others = [(torch.ones(20, 2), torch.arange(20))]
-    check(count, torch.randn(20, 2), torch.randint(0, 6, (20,)), others=others)
+    check_on_any_torch(count, torch.randn(20, 2), torch.randint(0, 6, (20,)), others=others)

@@ -1,7 +1,9 @@
+import pytest
 import torch
 from kit import check, op_types
 
 
+@pytest.mark.not_on_old_torch("cannot record the split of an empty axis")
 def test_splits():
     def pieces(x):
         rows = x.shape[0]

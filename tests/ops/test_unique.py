@@ -1,6 +1,6 @@
 import pytest
 import torch
-from kit import check
+from kit import check_on_any_torch
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.int32, torch.bool])
@@ -13,9 +13,9 @@ def test_unique(dtype):
         ]
 
     x, *others = (torch.randint(-1, 2, (rows, 2)).to(dtype) for rows in (9, 2, 20))
-    check(distinct, x, dynamic=[[0]], others=[(other,) for other in others])
+    check_on_any_torch(distinct, x, dynamic=[[0]], others=[(other,) for other in others])
 
 
 def test_every_nan_is_distinct():
     x = torch.tensor([2.0, torch.nan, 2.0, -torch.inf, torch.nan, 1.0])
-    check(lambda x: x.unique(return_counts=True), x)
+    check_on_any_torch(lambda x: x.unique(return_counts=True), x)
