@@ -133,6 +133,11 @@ class TargetCheck {
 }  // namespace
 
 void check_model(const Model& model, const Target& target, Report& report) {
+  if (model.graph.outputs.empty()) {
+    report.diagnostics.push_back({.code = "unsupported-output",
+                                  .message = "the model returns nothing",
+                                  .help = "return a tensor or a number from forward"});
+  }
   for (const TensorId id : model.graph.outputs) {
     const Tensor& output = model[id];
     if (output.type.dtype != DType::unknown) continue;

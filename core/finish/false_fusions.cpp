@@ -42,6 +42,8 @@ class Neighbours {
     if (is_among(node, {"MaxPool", "AveragePool"})) return is_padded_with_zeros(input);
     if (node.op == "Conv") return slot > 0 && is_padded_with_zeros(input);
     if (node.op == "Gather") return slot == 1 && is_range_unlike_slice(input, graph);
+    if (is_among(node, {"Reshape", "Squeeze", "Unsqueeze"}))
+      return slot == 0 && type(node.outputs[0]).static_shape() && has_computed_shape(input);
     if (node.op == "MatMul") return is_cast_with_batch_transposed(node, slot);
     if (node.op == "BatchNormalization") return slot == 0 && is_rearranged_product(input);
     if (node.op == "Mul") return is_false_reciprocal(input) || is_false_norm(node, slot);
@@ -150,6 +152,12 @@ class Neighbours {
         type(id).dtype == DType::float16 || (producer(id) != nullptr && producer(id)->is("Cast"));
     return is_cast && rank(id) > 2 && rank(id) != rank(product.inputs[1 - slot]) &&
            transposes(id).moves_first_axis;
+  }
+
+  // A chain of reshapes with a static result becomes one, which has no place for that shape.
+  bool has_computed_shape(TensorId id) const {
+    const Node* reshape = made_by(id, "Reshape");
+    return reshape != nullptr && producer(reshape->inputs[1]) != nullptr;
   }
 
   // The norm is folded into the product's columns, though they are its channels no longer.

@@ -82,11 +82,12 @@ inline Value hermitian_from_lower(Value a) {
 
 /// Whether PyTorch takes the right side `b` of a system for vectors.
 inline bool holds_vectors(Value a, Value b) {
-  if (b.rank() != a.rank() - 1) return b.rank() == 1;
-  for (Axis axis = 0; axis < b.rank() && b.rank() > 1; ++axis) {
-    if (!known_equal(a.size(axis), b.size(axis))) return false;
-  }
-  return true;
+  if (b.rank() == 1 || b.rank() != a.rank() - 1) return b.rank() == 1;
+  Value differs = false;
+  for (Axis axis = 0; axis < b.rank(); ++axis) differs = differs | (a.size(axis) != b.size(axis));
+  if (differs.is(0)) return true;
+  assuming(none, differs, "with the sizes of the left side, the right would be a batch of vectors");
+  return false;
 }
 
 struct LuFactors {

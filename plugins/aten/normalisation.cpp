@@ -166,7 +166,7 @@ Value normalise_rms(const Context& ctx) {
 
 OPWEAVE_TRANSLATION(batch_norm) {
   // An empty input may have any rank, and changes no statistics.
-  if (const Value x = ctx.tensor("input"); x.numel().is(0)) {
+  if (const Value x = ctx.tensor("input"); x.numel().is(0) || x.rank() < 2) {
     if (!ctx.boolean("training") || !ctx.has("running_mean")) return x;
     return {x, ctx.tensor("running_mean"), ctx.tensor("running_var")};
   }

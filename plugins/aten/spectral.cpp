@@ -182,10 +182,14 @@ OPWEAVE_TRANSLATION(lstsq) {
   const Value rank = aten::sum(counts, {-1});
 
   Value residuals = filled({0}, 0, real);
-  if (driver != "gelsy" && !known_less(a.size(-2), a.size(-1) + 1)) {
+  Value exist = a.size(-2) > a.size(-1);
+  if (driver != "gelsy" && !exist.is(0)) {
     const Value all = aten::sum(squared(aten::matmul(a, x) - b), {-2}).to(real);
-    Value exist = a.size(-2) > a.size(-1);
-    if (driver != "gels") exist = aten::all(rank == a.size(-1)) & exist;
+    if (all.rank() > 1) {
+      assuming(none, exist, "the residuals of a batch have another rank unless it is tall");
+      exist = true;
+    }
+    if (driver != "gels") exist = aten::all(rank == shorter_side(a)) & exist;
     // PyTorch gives an empty vector if they do not exist, which a batch cannot become.
     const Size kept = exist.to(DType::int64).item().to_size() * all.numel();
     residuals = aten::slice(aten::flatten(all), 0, 0, kept);

@@ -43,11 +43,14 @@ Value matrix_norm(const Context& ctx, Value order, Ints axes) {
   if (named || std::abs(order.to_double()) == 2) {
     const Value values = aten::linalg_svdvals(aten::movedim(x, axes, {-2, -1}));
     if (named) return aten::reshape(aten::sum(values, {-1}), shape);
-    return aten::reshape(aten::select(values, -1, order.to_double() > 0 ? 0 : -1), shape);
+    if (order.to_double() < 0) return aten::reshape(aten::select(values, -1, -1), shape);
+    // An empty matrix has no first, and the norm 0.
+    return aten::reshape(aten::sum(aten::slice(values, -1, 0, 1), {-1}), shape);
   }
   if (std::isinf(order.to_double())) std::swap(axes[0], axes[1]);
   const Value sums = aten::linalg_vector_norm(x, 1, {axes[0]}, true);
-  return Reduction(sums, axes, keepdim).extreme(sums, order.to_double() > 0);
+  const Value norms = Reduction(sums, axes, keepdim).extreme(sums, order.to_double() > 0);
+  return x.size(axes[1]).lowest() > 0 ? norms : aten::clamp_min(norms, 0);
 }
 
 }  // namespace

@@ -18,10 +18,13 @@ from .isolate import isolated_map
 from .judge import FAULTS, WORST_FIRST, compare, load_checked, one_line
 from .runtimes import LACKS_KERNEL, RUNTIMES
 
-# Cropped, the tensors of these no longer hold what their indices name.
 NOT_RESIZABLE = (
     *capture.NOT_RESIZABLE,
+    # Repeated rows raise its condition until eager's own rounding takes up most of the tolerance.
+    "linalg.pinv.singular",
+    # Cropped, the tensors of these no longer hold what their indices name.
     "_segment_reduce",
+    "lu_solve",
     "nn.functional.ctc_loss",
     "take_along_dim",
 )
@@ -127,7 +130,7 @@ def judge_entry(info, suite, opset, count):
             runs = [eager_run(call, capture.arguments_of(sample))]
         except Exception:
             continue
-        if suite.endswith("-dynamic") and info.name not in NOT_RESIZABLE:
+        if suite.endswith("-dynamic") and not {info.name, info.full_name} & {*NOT_RESIZABLE}:
             runs += other_runs(call, runs[0][0])
         with tempfile.TemporaryDirectory() as folder:
             try:

@@ -1,7 +1,7 @@
 import opweave
 import pytest
 import torch
-from kit import assert_matches, check, convert, op_types, run, save
+from kit import assert_matches, check, check_directly, convert, op_types, run, save
 from torch import linalg
 
 CLOSE = {"rtol": 1e-8, "atol": 1e-9}
@@ -207,3 +207,51 @@ def test_least_squares_of_any_shape_and_rank():
 def test_an_estimated_rank_is_refused():
     with pytest.raises(opweave.ConversionError, match="driver='gelsd'"):
         opweave.export(LeastSquares(rcond=0.1).eval(), (matrices(6, 3), matrices(6, 2)))
+
+
+def stops(*args):
+    with pytest.raises(Exception, match="check that"):
+        run(*args)
+
+
+@pytest.mark.filterwarnings("ignore::opweave.ExportWarning")
+def test_sizes_tell_vectors_from_a_matrix():
+    solve = linalg.solve
+
+    def system(count, rows):
+        return matrices(count, 3, 3) + 4 * torch.eye(3), matrices(rows, 3)
+
+    check_directly(solve, *system(2, 2), dynamic=[[0], [0]], others=[system(3, 3)], **CLOSE)
+    stops(*system(2, 3))
+    check_directly(solve, *system(2, 3), dynamic=[[0], []], others=[system(4, 3)], **CLOSE)
+    stops(*system(3, 3))
+
+
+@pytest.mark.filterwarnings("ignore::opweave.ExportWarning")
+@pytest.mark.parametrize(("rows", "other", "unlike"), [(5, 7, 3), (3, 2, 5)])
+def test_a_batch_has_residuals_only_if_it_is_tall(rows, other, unlike):
+    def system(count):
+        return matrices(2, count, 3), matrices(2, count, 2)
+
+    model = LeastSquares(driver="gelsd")
+    check_directly(model, *system(rows), dynamic=[[1, 2], [1]], others=[system(other)], **CLOSE)
+    stops(*system(unlike))
+
+
+@pytest.mark.filterwarnings("ignore::opweave.ExportWarning")
+def test_unused_residuals_need_no_full_rank():
+    def solution(a, b):
+        return linalg.lstsq(a, b, driver="gelsd").solution
+
+    b = matrices(2, 5, 2)
+    check_directly(
+        solution, matrices(2, 5, 3), b, others=[(torch.ones(2, 5, 3).double(), b)], **CLOSE
+    )
+
+
+def test_the_norm_of_an_empty_matrix_is_zero():
+    def norms(a):
+        return [linalg.matrix_norm(a, order) for order in (1, 2, torch.inf, "nuc", "fro")]
+
+    others = [(torch.ones(shape).double(),) for shape in ((0, 0), (0, 3), (3, 0))]
+    check_directly(norms, matrices(3, 4), dynamic=[[0, 1]], others=others, **CLOSE)

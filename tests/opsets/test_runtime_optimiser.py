@@ -2,7 +2,8 @@
 
 import pytest
 import torch
-from kit import check, op_types, write_plugin
+from kit import Fn, assert_matches, check, op_types, write_plugin
+from opweave import export
 from torch import nn, randn
 from torch.nn import functional as F
 
@@ -159,3 +160,12 @@ def test_only_targets_that_ask_get_the_workarounds():
     ]:
         flags = ["--target", write_plugin(f"target: {keys}")]
         assert ("Concat" in op_types(check(model, randn(1, 2, 6), flags=flags))) == has_copy
+
+
+def test_a_computed_shape_before_a_static_one():
+    def model(x, rows):
+        return x.reshape(rows.item(), -1).reshape(2, 6).exp()
+
+    example = randn(12), torch.tensor(3)
+    export(Fn(model).eval(), example, "m.onnx", opset_version=13, optimize=False)
+    assert_matches(model, randn(12), torch.tensor(4))

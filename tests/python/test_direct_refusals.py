@@ -77,3 +77,7 @@ def test_made_up_strides_decide_no_write():
 
     assert "lies in memory" in refusal(forward, randn(3, 4))
     assert "lies in memory" in refusal(lambda x: x + x.sort().values.is_contiguous(), randn(3, 4))
+
+
+def test_a_model_that_returns_nothing_is_refused():
+    assert "returns nothing" in refusal(lambda x: None, randn(2), kind=opweave.ConversionError)

@@ -114,7 +114,20 @@ class Decisions:
         if type(answer) is not str:
             self._arithmetic.learn(node, answer)
             return answer
-        why, hint = answer, self.hint(value)
+        return self._take_example(node, answer)
+
+    def as_in_example(self, condition: Any, why: str) -> bool:
+        """For what a fork would serve badly."""
+        if not isinstance(condition, SYMBOLIC):
+            return bool(condition)
+        known = self._arithmetic.known(condition.node)
+        if known is None and not self.may_assume:
+            raise Undecided
+        return bool(self._take_example(condition.node, why) if known is None else known)
+
+    def _take_example(self, node: Node, why: str) -> Any:
+        recorder = self._recorder
+        hint = self.hint(value := recorder.value_of(node))
         answer = node.pytype(recorder.compute(value) if hint is None else hint)
         if answer != answer:
             raise recorder.refusal("Python asks for a number that is NaN in the example")

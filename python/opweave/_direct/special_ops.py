@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -18,6 +19,7 @@ from opweave._direct.tape import Layout, Type, Value
 # By the op's identity. Each takes the recorder, the op, and its arguments.
 SPECIAL_OPS: dict[int, Callable[..., Any]] = {}
 UNKNOWN_LAYOUT = "the model asks how a tensor lies in memory, which is not known"
+_DECIDES_RANK = "it decides the rank of a result"
 _WIDEST = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: torch.complex128}
 
 
@@ -218,6 +220,34 @@ def _covariance(recorder: Recorder, op: Any, tensor: Any, **options: Any) -> Any
     is_one = tensor.ndim == 2 and tensor.shape[0] == 1
     rows = recorder.call(aten.select.int, (tensor, 0, 0), {}) if is_one else tensor
     return recorder.call(op, (rows,), options)
+
+
+def _right_side(recorder: Recorder, a: Any, b: Any) -> Any:
+    """It holds vectors if it has the sizes of the left side, and else matrices."""
+    if not 1 < b.ndim == a.ndim - 1:
+        return b
+    is_alike = functools.reduce(operator.and_, map(operator.eq, a.shape, b.shape))
+    if recorder.decisions.as_in_example(is_alike, _DECIDES_RANK):
+        return recorder.call(aten.reshape.default, (b, a.shape[:-1]), {})
+    return recorder.call(aten.unsqueeze.default, (b, 0), {})
+
+
+@_handles("linalg_solve", "linalg_solve_ex")
+def _solve(recorder: Recorder, op: Any, a: Any, b: Any, **options: Any) -> Any:
+    return recorder.call(op, (a, _right_side(recorder, a, b)), options)
+
+
+@_handles("linalg_lstsq")
+def _fit(recorder: Recorder, op: Any, a: Any, b: Any, *args: Any, **options: Any) -> Any:
+    """Unless its matrices are tall, a batch has an empty vector for its residuals."""
+    b, (rows, columns) = _right_side(recorder, a, b), a.shape[-2:]
+    has_residuals = a.ndim > 2 and (options.get("driver") or "gelsy").lower() != "gelsy"
+    if has_residuals and not recorder.decisions.as_in_example(rows > columns, _DECIDES_RANK):
+        # This cuts nothing off, but lets the core know.
+        count, axis = torch.sym_min(rows, columns), a.ndim - 2
+        a = recorder.call(aten.narrow.default, (a, axis, 0, count), {})
+        b = recorder.call(aten.narrow.default, (b, min(axis, b.ndim - 1), 0, count), {})
+    return recorder.call(op, (a, b, *args), options)
 
 
 @_handles("dropout", "feature_dropout", "alpha_dropout", "feature_alpha_dropout")
