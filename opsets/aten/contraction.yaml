@@ -11,3 +11,8 @@ ops:
     when: {bias: null}
     formula: "einsum('...i,oij,...j->...o', [input1, weight, input2])"
   - {op: aten::bilinear, when: {bias: {not: null}}, formula: "einsum('...i,oij,...j->...o', [input1, weight, input2]) + bias"}
+patterns:
+  # In 16 bits PyTorch rounds each product, which a MatMul does not.
+  - match: "sum.dim_IntList(a * b, dim, keepdim)"
+    when: {a: &factor {dtype: [float32, float64], rank: {min: 2}}, b: *factor, dim: {not: null}}
+    function: sum_of_spread_product

@@ -201,3 +201,39 @@ OPWEAVE_TRANSLATION(trilinear) {
   }
   return contract(terms, all_but("sumdim"));
 }
+
+// Where each factor is spread along axes of the other, their product is far larger than either.
+// Eager PyTorch frees it at once, but a runtime's arena may hold several.
+OPWEAVE_TRANSLATION(sum_of_spread_product) {
+  constexpr int64_t least_spread = 8;
+  const Value a = ctx.tensor("a");
+  const Value b = ctx.tensor("b");
+  const int64_t rank = std::max(a.rank(), b.rank());
+  Ints summed = ctx.integers("dim");
+  require(!summed.empty(), "all axes are summed");
+  for (int64_t& dim : summed) dim -= dim < 0 ? 0 : rank;
+  Size rows = 1;
+  Size columns = 1;
+  Ints output;
+  // Axes that both have may still broadcast at run time, which Einsum does not allow for.
+  const Shape whole = broadcast(a.shape(), b.shape());
+  const auto expanded = [&](Value x) {
+    Shape shape = x.shape();
+    for (int64_t dim = -x.rank(); dim < 0; ++dim) {
+      if (!x.size(dim).is(1)) shape.end()[dim] = whole.end()[dim];
+    }
+    return Term{aten::expand(x, shape), iota(-x.rank(), 0)};
+  };
+  for (int64_t dim = -rank; dim < 0; ++dim) {
+    const Size left = dim < -a.rank() ? Size(1) : a.size(dim);
+    const Size right = dim < -b.rank() ? Size(1) : b.size(dim);
+    if (!contains(summed, dim)) output.push_back(dim);
+    if (left.is(1) == right.is(1)) continue;
+    require(!contains(summed, dim), "only one factor has a summed axis");
+    rows = rows * left;
+    columns = columns * right;
+  }
+  require(std::min(rows.highest(), columns.highest()) >= least_spread, "the product is small");
+  const Value sums = contract({expanded(a), expanded(b)}, output);
+  return ctx.boolean("keepdim") ? onnx::Unsqueeze(sums, summed) : sums;
+}

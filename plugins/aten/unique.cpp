@@ -54,7 +54,9 @@ Groups slice_groups(Value x, Axis axis) {
 
 OPWEAVE_TRANSLATION(unique) {
   const Value self = ctx.tensor("self");
-  const bool along_dim = ctx.has("dim");
+  // This op treats a vector as it does without a dim, and so leaves out what is not asked for.
+  const bool is_flat = ctx.name() == "unique_consecutive" && self.rank() == 1;
+  const bool along_dim = ctx.has("dim") && !(is_flat && ctx.integer("dim") == 0);
   const Value x = along_dim ? at_least_1d(self) : flatten(self);
   const Axis axis = along_dim ? ctx.axis("dim", x) : 0;
   const Value nothing = positions(0);

@@ -1,5 +1,5 @@
 import torch
-from kit import attributes, check, op_types
+from kit import attributes, check, check_directly, op_types
 from torch import nn
 from torch.nn import functional as F
 
@@ -50,3 +50,38 @@ def test_a_rearranging_einsum_is_a_view():
         return y
 
     check(write, torch.randn(3, 3))
+
+
+def test_a_sum_over_a_spread_product_never_holds_that():
+    def model(a, b):
+        return (
+            (a[:, :, None] * b[:, None]).sum(-1),
+            (a[..., None] * b.mT[:, None].double()).sum(2, keepdim=True),
+            (a[:, :, None] * b[:, None]).sum((3, 0), keepdim=True),
+        )
+
+    def factors(batch, rows):
+        return torch.randn(batch, rows, 5), torch.randn(batch, 9, 5)
+
+    assert set(op_types(check(model, *factors(2, 8), opsets=(11, None)))) <= {
+        *("Cast", "Einsum", "Squeeze", "Transpose", "Unsqueeze", "Reshape")
+    }
+    others = [factors(2, 1), factors(2, 0)]
+    assert "Mul" not in op_types(check(model, *factors(2, 3), dynamic=[[1], []], others=others))
+
+
+def test_other_sums_of_products_stay_as_they_are():
+    def model(a, b):
+        return (a * a).sum(-1), (a[:, None] * b).sum(0), (a[:3, None] * b).sum(2), (a * 2).sum(1)
+
+    assert op_types(check(model, torch.randn(8, 5), torch.randn(9, 5))).count("ReduceSum") == 4
+
+
+def test_the_factors_of_a_sum_may_broadcast_at_run_time():
+    def model(a, b):
+        return (a[:, :, None] * b[:, None]).sum(-1)
+
+    a, b = torch.randn(2, 8, 5), torch.randn(2, 9, 5)
+    others = [(a[:1], b), (a, b[..., :1])]
+    proto = check_directly(model, a, b, dynamic=[[0, 2], [0, 2]], others=others)
+    assert "ReduceSum" not in op_types(proto)
