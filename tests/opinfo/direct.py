@@ -18,16 +18,16 @@ from .isolate import isolated_map
 from .judge import FAULTS, WORST_FIRST, compare, load_checked, one_line
 from .runtimes import LACKS_KERNEL, RUNTIMES
 
+# Cropped, the tensors of these no longer hold what their indices name.
 NOT_RESIZABLE = (
     *capture.NOT_RESIZABLE,
-    # Repeated rows raise its condition until eager's own rounding takes up most of the tolerance.
-    "linalg.pinv.singular",
-    # Cropped, the tensors of these no longer hold what their indices name.
+    "linalg.lu_solve",
     "_segment_reduce",
     "lu_solve",
     "nn.functional.ctc_loss",
     "take_along_dim",
 )
+SOLVING = "linalg.lstsq", "linalg.pinv", "linalg.solve"
 DRAWING = "Random", "Bernoulli", "Multinomial"
 # What a runtime says where a check or a static axis turns the inputs down.
 STOPS = "check that", "invalid dimensions"
@@ -51,6 +51,15 @@ def other_runs(call, args):
                 break
             except Exception:
                 continue
+
+
+def is_well_conditioned(call, args):
+    """Repeated rows can bring a matrix so near to singular that eager's own rounding decides."""
+    got, exact = (
+        call(*args)[0],
+        call(*(x.double() if x.is_floating_point() else x for x in args))[0],
+    )
+    return torch.allclose(got.double(), exact, rtol=2.5e-4, atol=2.5e-5)
 
 
 def misstated_layouts(run, args):
@@ -130,8 +139,10 @@ def judge_entry(info, suite, opset, count):
             runs = [eager_run(call, capture.arguments_of(sample))]
         except Exception:
             continue
-        if suite.endswith("-dynamic") and not {info.name, info.full_name} & {*NOT_RESIZABLE}:
-            runs += other_runs(call, runs[0][0])
+        if suite.endswith("-dynamic") and info.name not in NOT_RESIZABLE:
+            others = other_runs(call, runs[0][0])
+            solves = info.name.startswith(SOLVING)
+            runs += [run for run in others if not solves or is_well_conditioned(call, run[0])]
         with tempfile.TemporaryDirectory() as folder:
             try:
                 found = list(judge_sample(entry, call, runs, os.path.join(folder, "m.onnx"), opset))
