@@ -199,10 +199,29 @@ def counts(self, x):
     return x * self.held
 
 
-@pytest.mark.parametrize(("forward", "held"), [(starts_as_none, None), (grows, X), (counts, 0)])
+def warms_up(self, x):
+    self.held += 1
+    return x if self.held < 500 else -x
+
+
+@pytest.mark.parametrize(
+    ("forward", "held"), [(starts_as_none, None), (grows, X), (counts, 0), (warms_up, 0)]
+)
 def test_state_that_no_input_can_hold_is_refused(forward, held):
     model = module(forward, held=held)
     with pytest.raises(opweave.CaptureError, match=r"(?s)leaves in held.*expose_state=False"):
         export(model, X)
     assert model.held is held
     torch.testing.assert_close(export(model, X, expose_state=False)(X), (model(X),))
+
+
+def test_a_counter_that_only_paces_a_log_is_no_state(capsys):
+    def forward(self, x):
+        self.calls += 1
+        if self.calls % 100 == 0:
+            print("a hundred calls")
+        return x * 2
+
+    model = module(forward, calls=0)
+    torch.testing.assert_close(export(model, X)(X), (X * 2,))
+    assert model.calls == 0 and not capsys.readouterr().out

@@ -38,6 +38,9 @@ def next_call():
 def a_number(x):
     return x * next_call()
 
+def a_late_number(x):
+    return x * (next_call() < 500)
+
 def a_tensor(x):
     global previous
     before, previous = previous, x * 1
@@ -92,6 +95,7 @@ def before_a_decision(x):
 """
 NAMED = {
     "a_number": "calls",
+    "a_late_number": "calls",
     "a_tensor": "previous",
     "a_list": "history",
     "a_class": "an attribute of Clock",

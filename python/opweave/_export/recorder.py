@@ -15,7 +15,7 @@ from opweave._conversion.settings import Settings
 from opweave._frontend import axes as dynamic
 from opweave._frontend.captured import CapturedModel
 from opweave._frontend.eager import Eager, agree
-from opweave._frontend.forgotten import refuse_forgotten_state, refuse_state_in_surroundings
+from opweave._frontend.forgotten import refuse_forgotten_state
 from opweave._frontend.modes import exporting
 from opweave._frontend.sample import Sample
 from opweave._frontend.surroundings import Surroundings
@@ -106,10 +106,8 @@ def _require_kept_state(
 ) -> None:
     if settings.expose_state is False:
         surroundings.undo()
-        return
-    refuse_state_in_surroundings(eager, sample, surroundings)
-    with surroundings.as_at_the_start():
-        refuse_forgotten_state(eager, sample, loose)
+    else:
+        refuse_forgotten_state(eager, sample, loose, surroundings)
 
 
 def _weight_names(model: Any, names: Sequence[str]) -> dict[str, str]:

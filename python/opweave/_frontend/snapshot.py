@@ -15,6 +15,7 @@ from typing import Any
 
 import torch
 
+from opweave._frontend.holders import Holder, holders_of
 from opweave._torch import private
 
 _BOOKKEEPING = frozenset(vars(torch.nn.Module()))
@@ -155,6 +156,9 @@ class Snapshot:
             for key in _own_keys(items, is_module)
             if isinstance(items[key], _LEAVES)
         }
+
+    def holders(self) -> list[Holder]:
+        return [each for container, _, _, _ in self._contents for each in holders_of(container)]
 
     def is_intact(self) -> bool:
         """Whether nothing has been assigned since."""

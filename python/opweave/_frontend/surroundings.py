@@ -108,6 +108,9 @@ class Surroundings:
                 self._seen.add(id(given))
                 self._visit(name, given)
 
+    def holders(self) -> list[Holder]:
+        return list(self._names)
+
     def changed(self) -> set[str]:
         return {self._names[holder] for holder in self._changes()}
 
