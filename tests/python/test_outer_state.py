@@ -58,7 +58,11 @@ def an_array(x):
     tally[0] += 1
     return x * float(tally[0])
 
+def halved(x, factor=0.5):
+    return x * factor
+
 def a_default(x, kept=[]):
+    x = halved(x)
     kept.append(1)
     return x * len(kept)
 
@@ -173,3 +177,24 @@ def test_caches_and_notes_stay_as_one_call_leaves_them():
     export(Fn(forward), X[None], "m.onnx", dynamic_shapes=(({0: DYNAMIC},),))
     assert notes == [True] and list(ramps) == [4]
     assert_matches(forward, X.expand(3, 4))
+
+
+def test_only_methods_that_forward_names_are_followed():
+    class Unreadable(list):
+        def __iter__(self):
+            raise AssertionError("the data set was read")
+
+    class Net(nn.Module):
+        def data(self):
+            return examples
+
+        def count(self):
+            calls.append(1)
+            return len(calls)
+
+        def forward(self, x):
+            return x * self.count()
+
+    examples, calls = Unreadable(), []
+    with pytest.raises(opweave.CaptureError, match="leaves in calls"):
+        export(Net(), X)

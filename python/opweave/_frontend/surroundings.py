@@ -100,12 +100,16 @@ class Surroundings:
         self._targets: dict[int, str] = {}
         self._variables: set[tuple[int, str]] = set()
         snapshot = Snapshot(model)
-        self._seen = set(snapshot.opened)
+        # Held, so that their identities pass to no other objects.
+        self._seen: dict[int, Any] = dict.fromkeys(snapshot.opened)
+        # A class's member counts only once some code names it: others may lead to whole data sets.
+        self._named = {"forward", *_SPECIAL}
+        self._members: dict[str, list[Any]] = collections.defaultdict(list)
         self._pending = list(snapshot.beyond())
         while self._pending:
             name, given = self._pending.pop()
             if not issubclass(type(given), _ATOMS) and id(given) not in self._seen:
-                self._seen.add(id(given))
+                self._seen[id(given)] = given
                 self._visit(name, given)
 
     def holders(self) -> list[Holder]:
@@ -173,10 +177,16 @@ class Surroundings:
     def _visit_class(self, kind: type) -> None:
         if not _is_users_class(kind):
             return
-        self._watch(f"an attribute of {kind.__name__}", *holders_of(kind))
-        # The model's modules are made already.
-        special = _SPECIAL if issubclass(kind, torch.nn.Module) else (*_SPECIAL, "__init__")
-        self._pending += [("", each) for each in (*kind.__bases__, *map(vars(kind).get, special))]
+        (holder,) = holders_of(kind)
+        self._names[holder] = self._targets[id(kind)] = name = f"an attribute of {kind.__name__}"
+        self._pending += [(name, each) for each in kind.__bases__]
+        for key, member in vars(kind).items():
+            # The model's modules are made already.
+            is_used = key == "__init__" and not issubclass(kind, torch.nn.Module)
+            if is_used or key in self._named:
+                self._pending.append((name, member))
+            else:
+                self._members[key].append((name, member))
 
     def _visit_function(self, function: types.FunctionType) -> None:
         code, scope = function.__code__, function.__globals__
@@ -192,6 +202,8 @@ class Surroundings:
         if function.__dict__ or code.co_name in code.co_names:
             self._pending.append((f"an attribute of {code.co_name}", function.__dict__))
         named = _names(code)
+        self._named |= named.attributes
+        self._pending += [x for name in named.attributes for x in self._members.pop(name, ())]
         self._visit_variables(scope, named.variables)
         found = [*map(scope.get, named.variables), *map(sys.modules.get, named.imports)]
         self._visit_modules([*found, *held], named.attributes)
