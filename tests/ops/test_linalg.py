@@ -249,6 +249,7 @@ def test_unused_residuals_need_no_full_rank():
     )
 
 
+@pytest.mark.not_on_old_torch("has no such norm")
 def test_the_norm_of_an_empty_matrix_is_zero():
     def norms(a):
         return [linalg.matrix_norm(a, order) for order in (1, 2, torch.inf, "nuc", "fro")]
