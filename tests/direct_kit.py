@@ -5,16 +5,13 @@ import warnings
 import onnx
 import opweave
 import pytest
-from kit import DYNAMIC, Fn, assert_matches
-from torch import nn
+from kit import assert_matches, module_and_shapes
 
 
 def export(model, *args, axes=(0,), **options):
     """The same axes of each input are dynamic. A warning is an error, unless one is expected."""
-    shapes = tuple(dict.fromkeys(axes, DYNAMIC) for _ in args)
-    if not isinstance(model, nn.Module):
-        model, shapes = Fn(model), (shapes,)
-    options.setdefault("dynamic_shapes", shapes if axes else None)
+    model, shapes = module_and_shapes(model, [axes] * len(args) if axes else None)
+    options.setdefault("dynamic_shapes", shapes)
     return opweave.export(model.eval(), args, "m.onnx", capture="direct", **options)
 
 

@@ -45,7 +45,7 @@ def opweave(*words, status=0, **env):
     return done.stdout + done.stderr
 
 
-def _module_and_shapes(model, dynamic):
+def module_and_shapes(model, dynamic):
     module = model if isinstance(model, torch.nn.Module) else Fn(model)
     shapes = dynamic and tuple(dict.fromkeys(axes, DYNAMIC) for axes in dynamic)
     return module, (shapes,) if shapes and isinstance(module, Fn) else shapes
@@ -64,7 +64,7 @@ def _recurrent_weights_put_back(module):
 
 def capture(model, *args, dynamic=None):
     """`dynamic` lists, for each argument, the axes whose size is left open."""
-    module, shapes = _module_and_shapes(model, dynamic)
+    module, shapes = module_and_shapes(model, dynamic)
     with _recurrent_weights_put_back(module):
         return torch.export.export(module, copy.deepcopy(args), dynamic_shapes=shapes)
 
@@ -170,7 +170,7 @@ def check(model, *args, dynamic=None, others=(), opsets=(None,), flags=(), **tol
 
 def check_directly(model, *args, dynamic=None, others=(), **tolerances):
     """As `check`, but by opweave's own capture."""
-    module, shapes = _module_and_shapes(model, dynamic)
+    module, shapes = module_and_shapes(model, dynamic)
     export(module.eval(), args, "m.onnx", dynamic_shapes=shapes, capture="direct")
     onnx.checker.check_model("m.onnx", full_check=True)
     for sample in (args, *others):

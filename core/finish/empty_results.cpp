@@ -9,13 +9,6 @@
 namespace opweave::core {
 namespace {
 
-TensorId add_constant(Model& model, DType dtype, const std::vector<int64_t>& shape,
-                      std::span<const int64_t> values = {}) {
-  return model.add({.type = {dtype, Shape(shape.begin(), shape.end())},
-                    .data = values.empty() ? TensorData::from_bytes(dtype, shape, {})
-                                           : TensorData::from_ints(dtype, shape, values)});
-}
-
 /// How often to repeat a tensor along each axis to make it `wanted`, if each is 0 or 1.
 std::optional<std::vector<int64_t>> emptying_repeats(const Type& type, const Type& wanted) {
   if (type.dtype != wanted.dtype || !type.shape || type.shape->size() != wanted.shape->size())

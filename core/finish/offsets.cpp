@@ -39,9 +39,7 @@ void centre(Model& model, Node& norm, std::vector<Node>& nodes) {
   if (model.opset < first_opset_with_axes_as_input) {
     mean.attributes = {{"axes", axes}};
   } else {
-    mean.inputs.push_back(
-        model.add({.type = {DType::int64, Shape{rank - first}},
-                   .data = TensorData::from_ints(DType::int64, {rank - first}, axes)}));
+    mean.inputs.push_back(add_constant(model, DType::int64, {std::ssize(axes)}, axes));
   }
   norm.inputs[0] = model.add({.type = type});
   Node centred{

@@ -17,6 +17,13 @@ std::optional<double> lone_constant(const Model& model, TensorId id) {
   return data->to_doubles()[0];
 }
 
+TensorId add_constant(Model& model, DType dtype, const std::vector<int64_t>& shape,
+                      std::span<const int64_t> values) {
+  return model.add({.type = {dtype, Shape(shape.begin(), shape.end())},
+                    .data = values.empty() ? TensorData::from_bytes(dtype, shape, {})
+                                           : TensorData::from_ints(dtype, shape, values)});
+}
+
 void apply_workarounds(Model& model, const Target& target) {
   if (target.workarounds.contains("empty_results")) respell_empty_results(model, target);
   if (target.workarounds.contains("small_sigmoids")) refine_small_sigmoids(model, target);

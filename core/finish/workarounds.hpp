@@ -25,6 +25,10 @@ void centre_offset_norms(Model& model, const Target& target);
 
 bool is_among(const Node& node, std::initializer_list<std::string_view> ops);
 
+/// A constant of these ints, or an empty one.
+TensorId add_constant(Model& model, DType dtype, const std::vector<int64_t>& shape,
+                      std::span<const int64_t> values = {});
+
 /// The value of a constant of one element.
 std::optional<double> lone_constant(const Model& model, TensorId id);
 

@@ -215,15 +215,6 @@ OPWEAVE_TRANSLATION(sum_of_spread_product) {
   Size rows = 1;
   Size columns = 1;
   Ints output;
-  // Axes that both have may still broadcast at run time, which Einsum does not allow for.
-  const Shape whole = broadcast(a.shape(), b.shape());
-  const auto expanded = [&](Value x) {
-    Shape shape = x.shape();
-    for (int64_t dim = -x.rank(); dim < 0; ++dim) {
-      if (!x.size(dim).is(1)) shape.end()[dim] = whole.end()[dim];
-    }
-    return Term{aten::expand(x, shape), iota(-x.rank(), 0)};
-  };
   for (int64_t dim = -rank; dim < 0; ++dim) {
     const Size left = dim < -a.rank() ? Size(1) : a.size(dim);
     const Size right = dim < -b.rank() ? Size(1) : b.size(dim);
@@ -234,6 +225,15 @@ OPWEAVE_TRANSLATION(sum_of_spread_product) {
     columns = columns * right;
   }
   require(std::min(rows.highest(), columns.highest()) >= least_spread, "the product is small");
+  // Axes that both have may still broadcast at run time, which Einsum does not allow for.
+  const Shape whole = broadcast(a.shape(), b.shape());
+  const auto expanded = [&](Value x) {
+    Shape shape = x.shape();
+    for (int64_t dim = -x.rank(); dim < 0; ++dim) {
+      if (!x.size(dim).is(1)) shape.end()[dim] = whole.end()[dim];
+    }
+    return Term{aten::expand(x, shape), iota(-x.rank(), 0)};
+  };
   const Value sums = contract({expanded(a), expanded(b)}, output);
   return ctx.boolean("keepdim") ? onnx::Unsqueeze(sums, summed) : sums;
 }

@@ -24,7 +24,7 @@ Value numeric::matrix_product(Value a, Value b) {
   // batch from the left operand alone.
   const Size terms = a.size(-1);
   const Value product = onnx::MatMul(aten::expand(a, joined(batch(), {a.size(-2), terms})), b);
-  const bool is_then_empty = (terms - a.size(-2)).lowest() >= 0;
+  const bool is_then_empty = known_less_equal(a.size(-2), terms);
   return is_then_empty ? product : onnx::Where((terms > 0).to(DType::boolean), product, 0);
 }
 
